@@ -1,0 +1,88 @@
+"""Moves tables to and from the cluster over HTTP, with their types and levels intact."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import h2o
+import numpy as np
+import polars as pl
+
+from tcr_automl.clock import Deadline
+from tcr_automl.cluster import rest
+from tcr_automl.data.arrays import as_numbers, is_category
+from tcr_automl.errors import TcrError
+
+CELLS_PER_SECOND = 3e6
+CELLS_PER_REQUEST = 2_000_000
+
+
+def upload(table: pl.DataFrame, key: str) -> Any:
+    """An H2OFrame with text as categories, and all else, dates too, as the numbers that H2O trains on."""
+    columns = [
+        column.cast(pl.String) if is_category(column.dtype) else pl.Series(column.name, as_numbers(column), nan_to_null=True)
+        for column in table
+    ]
+    types = ["enum" if column.dtype == pl.String else "numeric" for column in columns]
+    with tempfile.TemporaryDirectory() as folder, rest.quiet():
+        file = Path(folder, "rows.parquet")
+        pl.DataFrame(columns).write_parquet(file, compression="snappy")
+        return h2o.upload_file(str(file), destination_frame=key, col_types=types)
+
+
+def column_types(key: str) -> dict[str, str]:
+    frame = rest.describe_frame(key)
+    assert frame
+    return {column["label"]: column["type"] for column in frame["columns"]}
+
+
+def selection(key: str, names: list[str], rows: np.ndarray | range | None = None) -> str:
+    """The Rapids expression for some columns and rows. Columns go by position, so no name is ever read as code."""
+    present = list(column_types(key))
+    if absent := [name for name in names if name not in present]:
+        raise TcrError(f"The frame {key} lacks the columns {absent}, which the model was trained with. Add them.")
+    expression = f"(cols_py {key} [{' '.join(str(present.index(name)) for name in names)}])"
+    if rows is None:
+        return expression
+    which = f"{rows.start}:{len(rows)}" if isinstance(rows, range) else " ".join(map(str, rows))
+    return f"(rows {expression} [{which}])"
+
+
+def _fetch(key: str, schema: dict[str, Any]) -> pl.DataFrame:
+    text = h2o.api("GET /3/DownloadDataset", data={"frame_id": key, "hex_string": False, "escape_quotes": True})
+    return pl.read_csv(text.encode(), schema=schema, has_header=True)
+
+
+def download(key: str, names: list[str] | None = None, deadline: Deadline | None = None) -> pl.DataFrame:
+    """Numbers as Float64, times as Datetime and categories as text. Large frames come in parts, to watch the time."""
+    frame = rest.describe_frame(key)
+    assert frame
+    types = {column["label"]: column["type"] for column in frame["columns"]}
+    names, height = names or list(types), frame["rows"]
+    schema = {name: pl.Float64 if types.get(name) in ("int", "real", "time") else pl.String for name in names}
+    step, parts = CELLS_PER_REQUEST // len(names) + 1, []
+    if names == list(types) and height <= step:
+        parts.append(_fetch(key, schema))
+    else:
+        for start in range(0, max(height, 1), step):
+            (deadline or Deadline()).check()
+            with rest.temporary("part") as part:
+                rest.assign(part, selection(key, names, range(start, min(start + step, height)) if height > step else None))
+                parts.append(_fetch(part, schema))
+    times = [name for name in names if types[name] == "time"]
+    return pl.concat(parts).with_columns(pl.nth(names.index(name)).cast(pl.Int64).cast(pl.Datetime("ms")) for name in times)
+
+
+def predict(model: Any, expression: str, deadline: Deadline) -> np.ndarray:
+    """`expression` must leave out the target, or H2O stores scores on the model."""
+    with rest.temporary("rows") as rows, rest.temporary("predictions") as predictions:
+        rest.assign(rows, expression)
+        request = f"POST /4/Predictions/models/{model.model_id}/frames/{rows}"
+        rest.finish(h2o.api(request, data={"predictions_frame": predictions}), deadline)
+        return _fetch(predictions, {"predict": pl.Float64}).to_series().to_numpy()
+
+
+def predict_table(model: Any, features: pl.DataFrame) -> np.ndarray:
+    with rest.temporary("table") as key:
+        upload(features, key)
+        return predict(model, key, Deadline())

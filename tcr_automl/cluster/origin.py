@@ -1,0 +1,193 @@
+"""Finds the rows behind a run, and downloads them as a problem for the search."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import h2o
+import numpy as np
+import polars as pl
+import psutil
+
+from tcr_automl.boosting.encoding import Encoding
+from tcr_automl.boosting.rows import Rows
+from tcr_automl.clock import Deadline
+from tcr_automl.cluster import frames, rest
+from tcr_automl.cluster.board import Board
+from tcr_automl.cluster.translate import column_of
+from tcr_automl.data.arrays import as_numbers, is_category
+from tcr_automl.errors import TcrError, suggestion
+from tcr_automl.search.options import Options
+from tcr_automl.search.problem import Problem, group_codes, moments
+
+AUTOML_PART = re.compile(r"AutoML_\d+_\d{8}_\d+_(?:training|validation|blending|leaderboard)_(.+)")
+BYTES_PER_CELL = 60  # the table, its matrices and its distances together
+OVERLAP = 0.3  # a share of repeated rows this far above the training rows' own is no accident
+
+
+def _height(key: str | None) -> int | None:
+    frame = rest.describe_frame(key)
+    return frame and frame["rows"]
+
+
+def _user_key(frame: Any, name: str) -> str:
+    if not isinstance(frame, h2o.H2OFrame):
+        raise TcrError(f"{name} must be an H2OFrame, but is a {type(frame).__name__}. Convert it with h2o.H2OFrame.")
+    if rest.describe_frame(key := frame.frame_id) is None:
+        raise TcrError(f"The frame passed as {name} was removed from the cluster. Upload it again.")
+    return str(key)
+
+
+def _hashes(table: pl.DataFrame) -> np.ndarray:
+    return table.hash_rows().to_numpy()
+
+
+def _find(part: pl.DataFrame, whole: pl.DataFrame) -> np.ndarray | None:
+    """The positions of `part`'s rows in `whole`. Equal rows are interchangeable, so they are matched in order."""
+    nth = pl.int_range(pl.len()).over("hash").alias("nth")
+    left, right = (pl.DataFrame({"hash": _hashes(table)}).with_columns(nth) for table in (part, whole))
+    found = left.join(right.with_row_index("row"), on=["hash", "nth"])["row"].sort().to_numpy().astype(np.int64)
+    return found if len(found) == part.height else None
+
+
+def _overlaps(holdout: pl.DataFrame, training: pl.DataFrame) -> bool:
+    own = pl.Series(_hashes(training))
+    return bool(np.isin(_hashes(holdout), own.to_numpy()).mean() > own.is_duplicated().to_numpy().mean() + OVERLAP)
+
+
+@dataclass
+class Origin:
+    """`parts` are the frames that, one after another, hold the training rows."""
+
+    board: Board
+    encoding: Encoding
+    parts: list[str]
+    unseen: str | None  # the part of them that AutoML split off for its leaderboard
+    holdout: str | None
+    holdout_name: str | None
+    notes: list[str]
+
+    @classmethod
+    def locate(cls, board: Board, encoding: Encoding, holdout: Any, training_frame: Any) -> "Origin":
+        keys, notes = board.frames, []
+        own = list(dict.fromkeys(key for key in keys.values() if key and AUTOML_PART.fullmatch(key)))
+        match = AUTOML_PART.fullmatch(keys["training"] or "")
+        heights = [_height(key) for key in own]
+        if training_frame is not None:
+            parts = [_user_key(training_frame, "training_frame")]
+        elif len(own) > 1 and match and None not in heights:
+            parts = [match[1]] if _height(match[1]) == sum(filter(None, heights)) else own
+        elif len(own) <= 1 and keys["training"] and _height(keys["training"]):
+            parts = [keys["training"]]
+        else:
+            raise TcrError(
+                f"The frame that {board.source.model_id} was trained on was removed from the cluster. Upload the "
+                "same rows again, and pass them as training_frame."
+            )
+        if len(parts) > 1:
+            notes.append("The original frame is gone, so per-row results follow AutoML's parts: " + ", ".join(parts) + ".")
+        ranked_on = keys.get("leaderboard") if _height(keys.get("leaderboard")) else None
+        unseen = ranked_on if ranked_on in own else None
+        if holdout is not None:
+            return cls(board, encoding, parts, unseen, _user_key(holdout, "holdout"), "the holdout", notes)
+        outside = None if unseen else ranked_on
+        return cls(board, encoding, parts, unseen, outside, outside and "the leaderboard frame", notes)
+
+    @property
+    def rows(self) -> int:
+        return sum(_height(key) or 0 for key in self.parts)
+
+    def expression(self, names: list[str]) -> str:
+        """The Rapids expression for these columns of the training rows."""
+        selections = [frames.selection(key, names) for key in self.parts]
+        return selections[0] if len(selections) == 1 else f"(rbind {' '.join(selections)})"
+
+    def cells_to_download(self) -> int:
+        rows = self.rows + (_height(self.holdout) or 0) + (_height(self.unseen) or 0)
+        width = self.encoding.spans[self.encoding.columns[-1]].stop if self.encoding.layout == "dense" else 0
+        needed = rows * (len(self.encoding.columns) * BYTES_PER_CELL + width * 16)
+        if needed > (available := psutil.virtual_memory().available):
+            raise TcrError(
+                f"The frame is too large for this machine: its {rows:,} rows need about {needed / 1e9:.1f} GB of memory, "
+                f"and {available / 1e9:.1f} GB are free. Use a larger machine, or pass a sample as training_frame."
+            )
+        return rows * (len(self.encoding.columns) + 1)
+
+    def _rows(self, table: pl.DataFrame, name: str) -> tuple[Rows, np.ndarray]:
+        """The rows that have a target and a weight, and their positions."""
+        target, weights = (column_of(self.board.source, role) for role in ("response", "weights"))
+        assert target
+        for column in (target, *self.encoding.columns):
+            wanted = column in self.encoding.levels
+            if is_category(table[column].dtype) != wanted and table[column].null_count() < table.height:
+                raise TcrError(
+                    f"Column {column!r} of {name} is {'not ' if wanted else ''}categorical, unlike in training. "
+                    f"Convert it with {'asfactor' if wanted else 'asnumeric'}()."
+                )
+        y = as_numbers(table[target].cast(pl.Float64))
+        own = np.nan_to_num(as_numbers(table[weights])) if weights and weights in table.columns else np.ones(len(y))
+        usable = np.flatnonzero(~np.isnan(y) & (own > 0))
+        if len(usable) < len(y):
+            self.notes.append(f"{len(y) - len(usable):,} rows of {name} have no target or no weight, and are left out.")
+        features = pl.DataFrame(
+            table[column].cast(pl.String if column in self.encoding.levels else pl.Float64)
+            if table[column].null_count() == table.height
+            else table[column]
+            for column in self.encoding.columns
+        )
+        return Rows(features, y, own)[usable], usable
+
+    def _folds(self, table: pl.DataFrame) -> np.ndarray | None:
+        source = self.board.source
+        if name := column_of(source, "fold"):
+            return table[name].rank("dense").to_numpy().astype(np.int64) - 1
+        params = source.actual_params
+        return np.arange(table.height) % params["nfolds"] if params["nfolds"] and params["fold_assignment"] == "Modulo" else None
+
+    def load(self, options: Options, deadline: Deadline) -> tuple[Problem, np.ndarray]:
+        """Also gives the positions of the holdout rows in their frame."""
+        source, present = self.board.source, list(frames.column_types(self.parts[0]))
+        core = [*self.encoding.columns, str(column_of(source, "response"))]
+        asked = {"time_column": options.time_column, "group_column": options.group_column}
+        for option, name in asked.items():
+            if name is not None and name not in present:
+                raise TcrError(f"{option} {name!r} is not a column of the training frame. {suggestion(name, present)}")
+        roles = [name for name in (column_of(source, "weights"), column_of(source, "fold"), *asked.values()) if name]
+        names = list(dict.fromkeys([*core, *roles]))
+        table = pl.concat([frames.download(key, names, deadline) for key in self.parts])
+        rows, positions = self._rows(table, "the training frame")
+        context, held_at = table[positions], np.empty(0, dtype=np.int64)
+        if self.holdout:
+            there = frames.column_types(self.holdout)
+            held = frames.download(self.holdout, [name for name in names if name in core or name in there], deadline)
+            if not _overlaps(held[core], table[core]):
+                extra, held_at = self._rows(held, str(self.holdout_name))
+                extra = Rows(extra.features.cast(rows.features.schema), extra.y, extra.weights)
+                rows, context = rows + extra, pl.concat([context, held[held_at]], how="diagonal_relaxed")
+            elif self.holdout_name == "the holdout":
+                raise TcrError("The holdout repeats rows of the training frame, so it cannot judge. Pass other rows.")
+            else:
+                raise TcrError("The leaderboard frame repeats training rows, so its ranking is not to be trusted. Train AutoML without it.")
+        unseen = _find(frames.download(self.unseen, core, deadline), table[core]) if self.unseen else None
+        folds = self._folds(table)
+        times = groups = None
+        if options.time_column:
+            times = moments(context[options.time_column].fill_null(strategy="forward") if self.holdout else context[options.time_column])
+        if options.group_column and context[options.group_column][len(positions) :].null_count() < max(len(held_at), 1):
+            groups = group_codes(context[options.group_column])
+        elif options.group_column:  # a holdout without groups: each of its rows stands alone
+            groups = group_codes(context[options.group_column][: len(positions)])
+            groups = np.concatenate([groups, groups.max() + 1 + np.arange(len(held_at))])
+        return Problem(
+            rows,
+            len(positions),
+            self.encoding,
+            positions,
+            table.height,
+            self.holdout_name,
+            None if folds is None else folds[positions],
+            column_of(source, "fold") is not None,
+            None if unseen is None else np.flatnonzero(np.isin(positions, unseen)),
+            groups,
+            times,
+        ), held_at

@@ -1,0 +1,1 @@
+"""The result object and the run folder."""

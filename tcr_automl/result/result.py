@@ -1,0 +1,2 @@
+class Result:
+    def __init__(self,o): self.outcome=o

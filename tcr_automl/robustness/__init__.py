@@ -1,0 +1,1 @@
+"""How steeply the target changes around each row."""

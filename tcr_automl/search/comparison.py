@@ -1,0 +1,108 @@
+"""The tables that say what was tried, and which part did what."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tcr_automl.boosting.metrics import summary
+from tcr_automl.search.evidence import Gain, Sample
+from tcr_automl.search.final import Final
+from tcr_automl.search.problem import Baseline
+from tcr_automl.search.remeasure import Measured, chosen
+from tcr_automl.search.study import Trial
+from tcr_automl.search.workbench import CONTROL, Candidate
+
+NUMBERS = ("mae", "rmse", "r2", "gain", "gain_low", "gain_high", "seconds")
+SCHEMA: dict[str, Any] = {
+    "method": pl.String,
+    "setting": pl.String,
+    **dict.fromkeys(NUMBERS, pl.Float64),
+    "trials": pl.Int64,
+    "status": pl.String,
+    "reason": pl.String,
+    "winner": pl.Boolean,
+}
+TRIAL_SCHEMA: dict[str, Any] = {
+    "method": pl.String,
+    "refining": pl.Boolean,
+    "status": pl.String,
+    **dict.fromkeys(("score", "seconds", "ended", "factor", "fraction", "alpha"), pl.Float64),
+}
+
+
+def table(rows: list[dict[str, Any]], winner: str) -> pl.DataFrame:
+    blank = {"setting": "", "status": "ok", "reason": ""}
+    return pl.DataFrame([blank | row | {"winner": row["method"] == winner} for row in rows], schema=SCHEMA)
+
+
+def scored(sample: Sample, predictions: np.ndarray, control: np.ndarray | None) -> dict[str, Any]:
+    """Errors, and the gain over the control on the seeds that both have."""
+    row = summary(sample.y, predictions, sample.weights)
+    if control is None:
+        return row
+    seeds = len(predictions) if predictions.ndim == 2 else None
+    return row | sample.gain(predictions, np.atleast_2d(control)[:seeds]).as_dict()
+
+
+def baseline_row(role: str, baseline: Baseline, measured: dict[str, Any] | None = None) -> dict[str, Any]:
+    if measured:
+        return {"method": role, "setting": baseline.name} | measured
+    scores = {name: baseline.scores.get(name) for name in ("mae", "rmse")}
+    reason = "AutoML's own scores, from other rows than the rest" if any(scores.values()) else "it was trained on every row"
+    return {"method": role, "setting": baseline.name, "reason": reason} | scores
+
+
+def method_rows(
+    sample: Sample, measured: dict[str, Measured], searches: list[list[Trial]], planned: dict[str, int], note: str
+) -> list[dict[str, Any]]:
+    control = np.array(measured[CONTROL].predictions) if measured[CONTROL].predictions else None
+    rows = []
+    for method in sorted(measured, key=lambda name: (name != CONTROL, name != "placebo")):
+        own = [[one for one in trials if one.candidate.method == method and not one.refining] for trials in searches]
+        best, outcome = chosen(searches[0], method), measured[method]
+        done = sum(trial.status == "ok" for trial in own[0])
+        row: dict[str, Any] = {"method": method, "setting": best.label if best else "", "trials": done}
+        row |= {"seconds": outcome.seconds + sum(trial.seconds for trials in own for trial in trials)}
+        if outcome.predictions:
+            short = f"time allowed {done} of its {planned[method]} settings" if done < planned.get(method, 0) else ""
+            row |= scored(sample, np.array(outcome.predictions), control) | {"reason": "; ".join(filter(None, (short, note)))}
+        else:
+            row |= {"status": outcome.status, "reason": outcome.reason}
+        rows.append(row)
+    return rows
+
+
+def describe(candidate: Candidate, rounds: int) -> str:
+    params = candidate.recipe.params
+    weighting = "unweighted" if candidate.method == CONTROL else f"{candidate.method} {candidate.label}".strip()
+    return f"{rounds} rounds at rate {params['eta']:.3g}, depth {params.get('max_depth', '-')}, {weighting}"
+
+
+def trials_table(trials: list[Trial], start: float) -> pl.DataFrame:
+    rows = [
+        {"method": trial.candidate.method, "refining": trial.refining, "status": trial.status}
+        | {"score": trial.score if trial.status == "ok" else None, "seconds": trial.seconds, "ended": trial.ended - start}
+        | trial.candidate.setting
+        for trial in trials
+    ]
+    return pl.DataFrame(rows, schema=TRIAL_SCHEMA)
+
+
+def attribution(
+    sample: Sample, final: Final, control: np.ndarray | None, gap: float | None, seeds: list[np.ndarray], refined: bool
+) -> dict[str, float | None]:
+    """Steps from the source to the challenger, each a share of the error before it. None is not measured."""
+
+    def step(new: np.ndarray | None, old: np.ndarray | None) -> float | None:
+        return None if new is None or old is None else sample.gain(new, old).value
+
+    native = final.judged if final.native is None else final.native
+    plain = native if not final.has_weighting else final.unweighted
+    return {
+        "refit": None if gap is None else Gain(-gap).value,
+        "refinement": step(plain, control) if refined else 0.0,
+        "weighting": step(native, plain if refined else control) if final.has_weighting else 0.0,
+        "registration": step(final.judged, native) if native is not final.judged else None,
+        "seed_noise": float(np.std(np.log([sample.score(one) or 1 for one in seeds]), ddof=1)) if len(seeds) > 1 else None,
+    }

@@ -1,0 +1,55 @@
+"""The options of a retrofit, checked before any work starts."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from tcr_automl.errors import TcrError
+from tcr_automl.weightings.method import Setting
+from tcr_automl.weightings.registry import grids
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    time_budget: float = Field(60, gt=0, allow_inf_nan=False)
+    metric: Literal["rmse", "mse", "mae", "rmsle", "deviance"] | None = None
+    methods: Any = None
+    refine: bool = True
+    seed: int = Field(0, ge=0, lt=2**31)
+    n_trials: int | None = Field(None, ge=1)
+    n_jobs: int | None = None
+    time_column: str | None = None
+    group_column: str | None = None
+    min_gain: float = Field(0, ge=0, lt=1)
+    max_trees: int = Field(5000, ge=1)
+
+    @field_validator("metric", mode="before")
+    @classmethod
+    def _any_case(cls, metric: Any) -> Any:
+        return metric.lower().replace("mean_residual_", "") if isinstance(metric, str) else metric
+
+    @field_validator("methods")
+    @classmethod
+    def _known(cls, methods: Any) -> Any:
+        grids(methods)
+        return methods
+
+    @classmethod
+    def checked(cls, **options: Any) -> Self:
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            first = error.errors()[0]
+            message = first["msg"].removeprefix("Value error, ").rstrip(".")
+            raise TcrError(f"{first['loc'][0]}={first['input']!r}: {message}.") from None
+
+    @property
+    def grids(self) -> dict[str, list[Setting]]:
+        return grids(self.methods)
+
+    @property
+    def full_grids(self) -> bool:
+        """Grids that the user spelled out come before refinement, and are never cut short for it."""
+        return isinstance(self.methods, Mapping)

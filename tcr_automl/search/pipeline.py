@@ -1,0 +1,78 @@
+"""The retrofit, written once for every backend."""
+
+import time
+from dataclasses import replace
+
+from tcr_automl.boosting.recipe import Recipe
+from tcr_automl.clock import Deadline
+from tcr_automl.errors import OutOfTime
+from tcr_automl.parallel import core_count
+from tcr_automl.search.budget import FINAL_SHARE, Costs, budget_that_would_do
+from tcr_automl.search.explore import Exploration, Progress
+from tcr_automl.search.final import Finishing
+from tcr_automl.search.options import Options
+from tcr_automl.search.outcome import Outcome
+from tcr_automl.search.plan import make_plan
+from tcr_automl.search.problem import Backend
+from tcr_automl.search.record import Record
+from tcr_automl.search.sensitivities import Robustness
+from tcr_automl.search.verdict import Judge
+from tcr_automl.search.workbench import Candidate, Workbench
+
+LOAD_SHARE, ROBUSTNESS_SHARE = 0.4, 0.2
+EXACT_CELLS = {True: 60_000, False: 2_000_000}  # with and without refinement
+
+
+def _control(backend: Backend, options: Options) -> Recipe:
+    """The source, with binned splits in place of exact ones where those would cost too much of the search."""
+    recipe = backend.recipe
+    if backend.cells > EXACT_CELLS[options.refine] and not backend.source.is_control:
+        return recipe.with_params(tree_method="hist") if "tree_method" in recipe.params else recipe
+    return recipe
+
+
+def _search(record: Record, deadline: Deadline, progress: Progress) -> None:
+    outcome = record.outcome
+    backend, options, control = outcome.backend, outcome.options, _control(outcome.backend, outcome.options)
+    if backend.load_seconds > LOAD_SHARE * deadline.left + 0.3:
+        raise OutOfTime
+    progress("Reading the rows")
+    problem = outcome.problem = backend.load(deadline)
+    backend.metric.check(problem.rows.y)
+    with Workbench(problem, backend.metric, options.seed, core_count(options.n_jobs), deadline) as bench:
+        progress("Computing robustness")
+        bench.robustness = Robustness(problem.training, options.seed, bench.cores, deadline.share(ROBUSTNESS_SHARE))
+        record.robustness(bench)
+        costs = Costs.measure(backend, bench, control, deadline)
+        outcome.seconds["source_fit"] = costs.source_seconds
+        if costs.final_seconds(Candidate(control), costs.source_seconds) > FINAL_SHARE * deadline.left + 0.2:
+            raise OutOfTime
+
+        rows, fits = costs.trial_size(deadline, options.refine)
+        plan = make_plan(problem, options.seed, may_nest=backend.is_xgboost, affordable_rows=rows, affordable_fits=fits)
+        judge = Judge(backend, problem, plan, deadline)
+        exploration = Exploration(replace(costs, confirmations=len(plan.judged)), plan, control, options, progress)
+        record.weightings(exploration, exploration.compare(deadline), judge)
+        if options.refine:
+            exploration.refine(deadline)
+
+        progress("Confirming and registering")
+        finalists = exploration.finalists(deadline)
+        finishing = Finishing(backend, bench, plan, finalists, Candidate(control), deadline.shifted(0.04 * options.time_budget))
+        record.judgement(exploration, finalists[0], finishing.run(needs_control=judge.source is None), judge)
+
+
+def run(backend: Backend, options: Options, start: float, progress: Progress) -> Outcome:
+    """`start` is when the user's call began, on the monotonic clock."""
+    record = Record(Outcome(backend, options), start)
+    outcome = record.outcome
+    try:
+        _search(record, Deadline() if options.n_trials else Deadline(start + options.time_budget), progress)
+    except OutOfTime:
+        outcome.needed_budget = budget_that_would_do(backend, options.time_budget, outcome.seconds.get("source_fit"))
+        outcome.verdict = (
+            f"Kept the leader: a time budget of {options.time_budget:g} s cannot fit a search, a confirmation and a "
+            f"final fit on these rows; time_budget={outcome.needed_budget:g} would do."
+        )
+    outcome.seconds["total"] = time.monotonic() - start
+    return record.close()

@@ -1,0 +1,72 @@
+"""The entries for H2O users."""
+
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tcr_automl.cluster import rest, translate
+from tcr_automl.cluster.backend import H2OBackend
+from tcr_automl.cluster.board import read_board
+from tcr_automl.report.progress import stage_line
+from tcr_automl.result.params import Params
+from tcr_automl.result.result import Result
+from tcr_automl.search import pipeline
+from tcr_automl.search.options import Options
+
+
+def retrofit(
+    automl: Any,
+    *,
+    time_budget: float = 60,
+    holdout: Any = None,
+    training_frame: Any = None,
+    metric: str | None = None,
+    methods: Iterable[str] | Mapping[str, Any] | None = None,
+    refine: bool = True,
+    seed: int = 0,
+    progress: bool = True,
+    n_trials: int | None = None,
+    n_jobs: int | None = None,
+    time_column: str | None = None,
+    group_column: str | None = None,
+    min_gain: float = 0,
+    max_trees: int = 5000,
+) -> Result:
+    """Searches for a better model than AutoML's leader, and hands it back only if the evidence favours it.
+
+    Args:
+        automl: A trained `H2OAutoML`, the result of `get_automl`, or one H2O XGBoost or GBM model.
+        time_budget: Seconds for the whole call, registration included.
+        holdout: An H2OFrame of rows that AutoML never saw, used for the verdict alone.
+        training_frame: The training rows, when the model's own frame is gone from the cluster.
+        metric: rmse, mse, mae, rmsle or deviance; by default the leaderboard's.
+        methods: Names among tcr, denseweight, axil, residual (these four by default) and smogn, or a mapping from
+            names to settings or grids, such as `{"tcr": {"factor": [0.9, 0.5], "fraction": 0.1}}`.
+        refine: Search the hyperparameters too. False keeps the source's.
+        seed: Seeds the splits, the search and the models.
+        progress: Show what is happening.
+        n_trials: Run this many trials in place of the clock, so that one seed gives one result.
+        n_jobs: Cores to use; all by default.
+        time_column: Confirm on the latest rows by this column, and validate on the rows before them.
+        group_column: Keep rows with one value of this column on one side of every split.
+        min_gain: Promote only on evidence of more than this share of the leader's error, such as 0.02.
+        max_trees: The most rounds that refinement may use.
+    """
+    start = time.monotonic()
+    options = Options.checked(**{name: value for name, value in locals().items() if name in Options.model_fields})
+    with (
+        rest.quiet(),
+        stage_line(None if n_trials else options.time_budget, shown=progress) as show,
+        H2OBackend(automl, options, holdout, training_frame) as backend,
+    ):
+        outcome = pipeline.run(backend, options, start, show)
+        if outcome.challenger:
+            backend.keep(outcome.challenger.model)
+    return Result(outcome)
+
+
+def export_params(automl: Any, *, metric: str | None = None) -> Params:
+    """The source's hyperparameters, for `xgboost.train(params, params.dmatrix(rows, y), params.num_boost_round)`."""
+    source = read_board(automl, Options.checked(metric=metric).metric).source
+    encoding = translate.encoding_of(source)
+    return Params(translate.recipe_of(source, encoding), encoding)
