@@ -16,7 +16,8 @@ CORES = os.cpu_count() or 1
 
 
 def _features(train: pl.DataFrame, test: pl.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    both = pl.concat([train, test]).drop(train.columns[-1]).to_pandas()
+    both = pl.concat([train, test]).drop(train.columns[-1])
+    both = both.with_columns(pl.selectors.temporal().dt.epoch("d")).to_pandas()
     both.columns = [f"f{position}" for position in range(both.shape[1])]
     both = both.astype({name: "category" for name in both if not pd.api.types.is_numeric_dtype(both[name])})
     return both[: train.height], both[train.height :]

@@ -1,7 +1,8 @@
 """Runs independent tasks on local threads or on Dask workers, through one interface."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
@@ -16,10 +17,14 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 
+class WorkersDied(TcrError):
+    pass
+
+
 class Executor(Protocol):
     def map(
-        self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
-    ) -> Iterator[Outcome]:
+        self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Iterable[Task]
+    ) -> Generator[Outcome, None, None]:
         """`work(shared, task)` for each task, in the order of the tasks."""
 
 
@@ -48,10 +53,10 @@ class Threads:
         self.count = core_count(n_jobs)
 
     def map(
-        self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
-    ) -> Iterator[Outcome]:
+        self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Iterable[Task]
+    ) -> Generator[Outcome, None, None]:
         with serial_blas():
-            if min(self.count, len(tasks)) <= 1:
+            if self.count == 1:
                 yield from (work(shared, task) for task in tasks)
                 return
             with ThreadPoolExecutor(self.count) as pool:
@@ -72,15 +77,26 @@ class Dask:
         self.client = client
 
     def map(
-        self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
-    ) -> Iterator[Outcome]:
+        self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Iterable[Task]
+    ) -> Generator[Outcome, None, None]:
+        from distributed import KilledWorker
+
         # Unlike scattered data, the outcome of a task is made again when the worker that holds it dies.
         held = self.client.submit(partial(_keep, shared), pure=False)
-        futures = [self.client.submit(partial(_on_worker, work, task=task), held, pure=False) for task in tasks]
+        running: deque[Any] = deque()
         try:
-            yield from (future.result() for future in futures)
+            for task in tasks:
+                running.append(self.client.submit(partial(_on_worker, work, task=task), held, pure=False))
+                if len(running) > 2 * max(sum(self.client.nthreads().values()), 1):
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        except KilledWorker as error:
+            raise WorkersDied(
+                "The work killed every Dask worker that tried it. Give the workers more memory."
+            ) from error
         finally:
-            self.client.cancel([held, *futures])
+            self.client.cancel([held, *running])
 
 
 @contextmanager

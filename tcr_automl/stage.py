@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tcr_automl.analysis.factor_guide import seeding_factor
 from tcr_automl.cluster import rest, translate
 from tcr_automl.cluster.backend import H2OBackend
 from tcr_automl.cluster.board import read_board
@@ -59,7 +60,7 @@ def retrofit(
         stage_line(None if n_trials else options.time_budget, shown=progress) as show,
         H2OBackend(automl, options, holdout, training_frame) as backend,
     ):
-        outcome = pipeline.run(backend, options, start, show)
+        outcome = pipeline.run(backend, options, start, show, seeding_factor)
         if outcome.challenger:
             backend.keep(outcome.challenger.model)
     return Result(outcome)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from tcr_automl.data.arrays import as_numbers, is_category
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -24,3 +26,11 @@ class Rows:
             np.concatenate([self.y, other.y]),
             np.concatenate([self.weights, other.weights]),
         )
+
+    def extended(self, synthetic: "Rows") -> "Rows":
+        """With synthetic rows, which hold dates and truth values as numbers."""
+        columns = [one if is_category(one.dtype) else pl.Series(one.name, as_numbers(one)) for one in self.features]
+        text = pl.selectors.by_dtype(pl.Categorical) | pl.selectors.enum()
+        parts = (pl.DataFrame(columns), self), (synthetic.features, synthetic)
+        first, second = (Rows(table.with_columns(text.cast(pl.String)), rows.y, rows.weights) for table, rows in parts)
+        return first + second

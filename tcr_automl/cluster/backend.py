@@ -22,7 +22,7 @@ from tcr_automl.search.problem import Baseline, Problem, Trained
 from tcr_automl.weightings.method import Weighted
 
 ESTIMATORS = {"xgboost": H2OXGBoostEstimator, "gbm": H2OGradientBoostingEstimator}
-OVERHEAD, XGBOOST_FACTOR = 0.45, 1.9  # seconds per model, and H2O's time over the native one
+OVERHEAD, XGBOOST_FACTOR = 0.45, 1.65  # seconds per model, and H2O's time over the native one
 GBM_FACTORS = (3, 12)
 BUILDING_SHARE = 0.85  # of the time left; H2O scores the model after its last tree
 TIMED_ROWS = 2000
@@ -34,7 +34,7 @@ class H2OBackend:
         model = self.board.source
         self.is_xgboost = model.algo == "xgboost"
         self.engine = "XGBoost" if self.is_xgboost else "GBM"
-        self.fixed = frozenset(() if self.is_xgboost else ("lambda", "alpha", "max_bin"))
+        self.fixed = frozenset(() if self.is_xgboost else ("lambda", "alpha", "max_bin", "max_leaves"))
         self.target = str(translate.column_of(model, "response"))
         self.encoding = translate.encoding_of(model)
         self.recipe = translate.recipe_of(model, self.encoding)
@@ -69,7 +69,7 @@ class H2OBackend:
         self.problem, self._held_at = self.origin.load(self.options, deadline)
         if not self.problem.holdout_name:
             for baseline in (self.leader, self.source):
-                baselines.add_cross_validation(baseline, self.problem, self.metric, deadline)
+                baselines.add_cross_validation(baseline, self.board, self.problem, self.metric, deadline)
         return self.problem
 
     def training_seconds(self, native_seconds: float, source_seconds: float) -> float:
@@ -92,9 +92,10 @@ class H2OBackend:
         if weighted.added or problem.n < problem.frame_rows:
             rows = replace(problem.training, weights=weights)
             if weighted.added:
-                numbers = rows.features.with_columns(pl.selectors.datetime().dt.epoch("ms"))
-                rows = replace(rows, features=numbers) + replace(weighted.added, weights=weighted.added.weights * scale)
-            frames.upload(rows.features.with_columns(pl.Series(self.target, rows.y), pl.Series(name, rows.weights)), key)
+                rows = rows.extended(replace(weighted.added, weights=weighted.added.weights * scale))
+            frames.upload(
+                rows.features.with_columns(pl.Series(self.target, rows.y), pl.Series(name, rows.weights)), key
+            )
             return name
         with rest.temporary("weights") as column:
             frames.upload(pl.DataFrame({name: weights}), column)
@@ -114,7 +115,9 @@ class H2OBackend:
                 params["max_runtime_secs"] = deadline.left * BUILDING_SHARE
             estimator = ESTIMATORS[self.source.model.algo](**params)
             self._made.add(name)
-            estimator.start(x=self.encoding.columns, y=self.target, training_frame=h2o.get_frame(key), weights_column=weights)
+            estimator.start(
+                x=self.encoding.columns, y=self.target, training_frame=h2o.get_frame(key), weights_column=weights
+            )
             rest.finish(estimator._job.job, deadline.shifted(0.7))
         model = h2o.get_model(name)
         return Trained(name, model, replace(recipe, rounds=translate.tree_count(model)))
@@ -151,5 +154,5 @@ class H2OBackend:
     def save(self, model: Any, folder: Path) -> dict[str, Any]:
         return models.save(model, folder)
 
-    def engine_params(self, recipe: Recipe) -> dict[str, Any]:
-        return {"algo": self.source.model.algo} | translate.h2o_params(self.source.model, recipe)
+    def blueprint(self, model: Any) -> dict[str, Any]:
+        return models.blueprint(model)

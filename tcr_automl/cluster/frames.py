@@ -17,17 +17,21 @@ CELLS_PER_SECOND = 3e6
 CELLS_PER_REQUEST = 2_000_000
 
 
+def _typed(column: pl.Series) -> tuple[pl.Series, str]:
+    if is_category(column.dtype):
+        return column.cast(pl.String), "enum"
+    numbers = pl.Series(column.name, as_numbers(column), nan_to_null=True)
+    if column.dtype in (pl.Date, pl.Datetime):  # H2O knows a Parquet timestamp only if it has a time zone
+        return numbers.cast(pl.Int64).cast(pl.Datetime("ms", "UTC")), "time"
+    return numbers, "numeric"
+
+
 def upload(table: pl.DataFrame, key: str) -> Any:
-    """An H2OFrame with text as categories, and all else, dates too, as the numbers that H2O trains on."""
-    columns = [
-        column.cast(pl.String) if is_category(column.dtype) else pl.Series(column.name, as_numbers(column), nan_to_null=True)
-        for column in table
-    ]
-    types = ["enum" if column.dtype == pl.String else "numeric" for column in columns]
+    columns, types = zip(*map(_typed, table), strict=True)
     with tempfile.TemporaryDirectory() as folder, rest.quiet():
         file = Path(folder, "rows.parquet")
-        pl.DataFrame(columns).write_parquet(file, compression="snappy")
-        return h2o.upload_file(str(file), destination_frame=key, col_types=types)
+        pl.DataFrame(list(columns)).write_parquet(file, compression="snappy")
+        return h2o.upload_file(str(file), destination_frame=key, col_types=list(types))
 
 
 def column_types(key: str) -> dict[str, str]:
@@ -67,10 +71,14 @@ def download(key: str, names: list[str] | None = None, deadline: Deadline | None
         for start in range(0, max(height, 1), step):
             (deadline or Deadline()).check()
             with rest.temporary("part") as part:
-                rest.assign(part, selection(key, names, range(start, min(start + step, height)) if height > step else None))
+                rest.assign(
+                    part, selection(key, names, range(start, min(start + step, height)) if height > step else None)
+                )
                 parts.append(_fetch(part, schema))
     times = [name for name in names if types[name] == "time"]
-    return pl.concat(parts).with_columns(pl.nth(names.index(name)).cast(pl.Int64).cast(pl.Datetime("ms")) for name in times)
+    return pl.concat(parts).with_columns(
+        pl.nth(names.index(name)).cast(pl.Int64).cast(pl.Datetime("ms")) for name in times
+    )
 
 
 def predict(model: Any, expression: str, deadline: Deadline) -> np.ndarray:
@@ -82,7 +90,7 @@ def predict(model: Any, expression: str, deadline: Deadline) -> np.ndarray:
         return _fetch(predictions, {"predict": pl.Float64}).to_series().to_numpy()
 
 
-def predict_table(model: Any, features: pl.DataFrame) -> np.ndarray:
+def predict_table(models: dict[str, Any], features: pl.DataFrame) -> dict[str, np.ndarray]:
     with rest.temporary("table") as key:
         upload(features, key)
-        return predict(model, key, Deadline())
+        return {name: predict(model, key, Deadline()) for name, model in models.items()}

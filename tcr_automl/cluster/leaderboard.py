@@ -7,16 +7,13 @@ import polars as pl
 
 from tcr_automl.boosting.metrics import NAMES, Metric
 from tcr_automl.boosting.rows import Rows
-from tcr_automl.clock import Deadline
 from tcr_automl.cluster import frames, rest
 from tcr_automl.cluster.board import COLUMNS
 
 
 def rescored(keys: list[str], rows: Rows, power: float) -> dict[str, dict[str, float]]:
     names = [name for name in NAMES if name != "rmsle" or rows.y.min() > -1]
-    with rest.temporary("holdout") as frame:
-        frames.upload(rows.features, frame)
-        predictions = {key: frames.predict(h2o.get_model(key), frame, Deadline()) for key in keys}
+    predictions = frames.predict_table({key: h2o.get_model(key) for key in keys}, rows.features)
     return {
         key: {name: Metric(name, power).score(rows.y, predicted, rows.weights) for name in names}
         for key, predicted in predictions.items()

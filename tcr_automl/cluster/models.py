@@ -10,10 +10,11 @@ import polars as pl
 
 from tcr_automl.clock import Deadline
 from tcr_automl.cluster import frames, rest
-from tcr_automl.cluster.translate import tree_count
-from tcr_automl.errors import TcrError
+from tcr_automl.cluster.translate import directions, tree_count
 
 FILE = "model.h2o"
+TREES = ("xgboost", "gbm", "drf")
+NOT_SETTINGS = ("model_id", "base_models", "max_runtime_secs", "nthread", "stopping_", "ignored_columns", "keep_")
 
 
 def save(model: Any, folder: Path) -> dict[str, Any]:
@@ -21,23 +22,33 @@ def save(model: Any, folder: Path) -> dict[str, Any]:
     return {"file": FILE, "id": model.model_id, "algo": model.algo, "h2o_version": h2o.cluster().version}
 
 
-def check_version(saved: dict[str, Any], running: str) -> None:
-    if saved["h2o_version"] != running:
-        raise TcrError(
-            f"The model was saved by H2O {saved['h2o_version']}, and H2O {running} cannot load it. Install "
-            f"h2o=={saved['h2o_version']}, or refit it from params.yaml and the weights in rows.parquet."
-        )
-
-
-def load(folder: Path, saved: dict[str, Any]) -> Any:
-    check_version(saved, h2o.cluster().version)
+def load(folder: Path) -> Any:
     return h2o.upload_model(str(folder / FILE))
 
 
 def _trees(model: Any) -> int:
     if model.algo == "stackedensemble":
         return sum(_trees(h2o.get_model(key)) for key in model.base_models)
-    return tree_count(model) if model.algo in ("xgboost", "gbm", "drf") else 0
+    return tree_count(model) if model.algo in TREES else 0
+
+
+def blueprint(model: Any) -> dict[str, Any]:
+    """The algorithm and what was set for it, with the trees that were built in place of any stopping rule."""
+    given = {name: values["input"] for name, values in model.params.items() if values["input"] != values["default"]}
+    params = {
+        name: value for name, value in given.items() if not name.startswith(NOT_SETTINGS) and "_frame" not in name
+    }
+    if model.algo in TREES:
+        params["ntrees"] = tree_count(model)
+    if params.get("monotone_constraints"):
+        params["monotone_constraints"] = directions(model)
+    described = {
+        "algo": model.algo,
+        "params": {name: value for name, value in params.items() if not name.endswith("_column")},
+    }
+    if model.algo == "stackedensemble":
+        described["base_models"] = [blueprint(h2o.get_model(key)) for key in model.base_models]
+    return described
 
 
 def costs(model: Any, features: pl.DataFrame) -> dict[str, float]:

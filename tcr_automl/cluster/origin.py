@@ -85,7 +85,9 @@ class Origin:
                 "same rows again, and pass them as training_frame."
             )
         if len(parts) > 1:
-            notes.append("The original frame is gone, so per-row results follow AutoML's parts: " + ", ".join(parts) + ".")
+            notes.append(
+                "The original frame is gone, so per-row results follow AutoML's parts: " + ", ".join(parts) + "."
+            )
         ranked_on = keys.get("leaderboard") if _height(keys.get("leaderboard")) else None
         unseen = ranked_on if ranked_on in own else None
         if holdout is not None:
@@ -142,7 +144,11 @@ class Origin:
         if name := column_of(source, "fold"):
             return table[name].rank("dense").to_numpy().astype(np.int64) - 1
         params = source.actual_params
-        return np.arange(table.height) % params["nfolds"] if params["nfolds"] and params["fold_assignment"] == "Modulo" else None
+        return (
+            np.arange(table.height) % params["nfolds"]
+            if params["nfolds"] and params["fold_assignment"] == "Modulo"
+            else None
+        )
 
     def load(self, options: Options, deadline: Deadline) -> tuple[Problem, np.ndarray]:
         """Also gives the positions of the holdout rows in their frame."""
@@ -167,12 +173,18 @@ class Origin:
             elif self.holdout_name == "the holdout":
                 raise TcrError("The holdout repeats rows of the training frame, so it cannot judge. Pass other rows.")
             else:
-                raise TcrError("The leaderboard frame repeats training rows, so its ranking is not to be trusted. Train AutoML without it.")
+                raise TcrError(
+                    "The leaderboard frame repeats training rows, so its ranking is not to be trusted. Train AutoML without it."
+                )
         unseen = _find(frames.download(self.unseen, core, deadline), table[core]) if self.unseen else None
         folds = self._folds(table)
         times = groups = None
         if options.time_column:
-            times = moments(context[options.time_column].fill_null(strategy="forward") if self.holdout else context[options.time_column])
+            times = moments(
+                context[options.time_column].fill_null(strategy="forward")
+                if self.holdout
+                else context[options.time_column]
+            )
         if options.group_column and context[options.group_column][len(positions) :].null_count() < max(len(held_at), 1):
             groups = group_codes(context[options.group_column])
         elif options.group_column:  # a holdout without groups: each of its rows stands alone

@@ -25,7 +25,9 @@ def key_of(reference: Any) -> str | None:
 
 
 def remove(key: str) -> None:
-    with suppress(H2OError):  # a cluster that is gone holds nothing, and must not hide the error that we may be handling
+    with suppress(
+        H2OError
+    ):  # a cluster that is gone holds nothing, and must not hide the error that we may be handling
         h2o.api(f"DELETE /3/DKV/{key}")
 
 

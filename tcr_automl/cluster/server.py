@@ -118,7 +118,9 @@ class LocalServer:
                     pass
                 time.sleep(0.05)
         self._output.seek(0)
-        raise TcrError(f"H2O did not start. Check the Java version and the memory setting.\n{self._output.read()[-800:]}")
+        raise TcrError(
+            f"H2O did not start. Check the Java version and the memory setting.\n{self._output.read()[-800:]}"
+        )
 
     def stop(self) -> None:
         assert self.process.stdin

@@ -7,21 +7,21 @@ from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.errors import TcrError
 
 # Native name: H2O's. Of two aliases H2O lets one win silently, so only one is ever sent.
-SHARED = {
+TO_GBM = {
     "eta": "learn_rate",
     "max_depth": "max_depth",
     "min_child_weight": "min_rows",
     "subsample": "sample_rate",
     "colsample_bytree": "col_sample_rate_per_tree",
+    "colsample_bylevel": "col_sample_rate",
 }
 SAME = ("booster", "tree_method", "grow_policy", "max_leaves", "colsample_bynode", "gamma", "max_delta_step")
 DART = ("rate_drop", "skip_drop", "one_drop", "sample_type", "normalize_type")
 TO_XGBOOST = (
-    SHARED
-    | {"colsample_bylevel": "col_sample_rate", "lambda": "reg_lambda", "alpha": "reg_alpha", "max_bin": "max_bins"}
+    TO_GBM
+    | {"lambda": "reg_lambda", "alpha": "reg_alpha", "max_bin": "max_bins"}
     | {name: name for name in (*SAME, *DART)}
 )
-TO_GBM = SHARED | {"colsample_bynode": "col_sample_rate"}
 KEPT = {  # passed on from the source as they are
     "xgboost": ("distribution", "tweedie_power", "dmatrix_type", "backend"),
     "gbm": (
@@ -54,19 +54,23 @@ def tree_count(model: Any) -> int:
 def encoding_of(model: Any) -> Encoding:
     output = model._model_json["output"]
     special = {column_of(model, role) for role in ("response", "weights", "fold", "offset")}
-    domains = {name: domain for name, domain in zip(output["names"], output["domains"], strict=True) if name not in special}
+    domains = {
+        name: domain for name, domain in zip(output["names"], output["domains"], strict=True) if name not in special
+    }
     levels = {name: domain for name, domain in domains.items() if domain is not None}
-    return Encoding(list(domains), levels, "codes" if model.algo == "gbm" else "sparse" if output["sparse"] else "dense")
+    return Encoding(
+        list(domains), levels, "codes" if model.algo == "gbm" else "sparse" if output["sparse"] else "dense"
+    )
 
 
-def _directions(model: Any) -> dict[str, int]:
+def directions(model: Any) -> dict[str, int]:
     return {pair["key"]: int(pair["value"]) for pair in model.actual_params["monotone_constraints"] or []}
 
 
 def _constraints(model: Any, encoding: Encoding) -> dict[str, str]:
     spans, constraints = encoding.spans, {}
-    if directions := _directions(model):
-        signs = [directions.get(name, 0) for name, span in spans.items() for _ in span]
+    if slopes := directions(model):
+        signs = [slopes.get(name, 0) for name, span in spans.items() for _ in span]
         constraints["monotone_constraints"] = f"({','.join(map(str, signs))})"
     if groups := model.actual_params.get("interaction_constraints"):
         constraints["interaction_constraints"] = str([[at for name in group for at in spans[name]] for group in groups])
@@ -102,6 +106,9 @@ def h2o_params(source: Any, recipe: Recipe) -> dict[str, Any]:
     params |= {"one_drop": bool(params["one_drop"])} if "one_drop" in params else {}
     if not is_gbm:
         params["dmatrix_type"] = "sparse" if source._model_json["output"]["sparse"] else "dense"
-    constraints = {"monotone_constraints": _directions(source), "interaction_constraints": own.get("interaction_constraints")}
+    constraints = {
+        "monotone_constraints": directions(source),
+        "interaction_constraints": own.get("interaction_constraints"),
+    }
     params |= {name: value for name, value in constraints.items() if value}
     return params | {"ntrees": recipe.rounds, "score_tree_interval": recipe.rounds}

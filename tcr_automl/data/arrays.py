@@ -1,5 +1,6 @@
 """Polars, pandas and NumPy inputs as one checked form."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ def _refuse_infinite(values: np.ndarray, what: str) -> None:
         )
 
 
-def as_target(y: Any, rows: int | None = None) -> np.ndarray:
+def as_target(y: Any, rows: int | None = None, least: int = 2) -> np.ndarray:
     try:
         values = np.asarray(y, dtype=float)
     except (TypeError, ValueError) as error:
@@ -85,11 +86,23 @@ def as_target(y: Any, rows: int | None = None) -> np.ndarray:
         raise TcrError(f"The target must be one column, but its shape is {values.shape}.")
     if rows is not None and len(values) != rows:
         raise TcrError(f"X has {rows} rows but y has {len(values)}. Their lengths must match.")
-    if len(values) < 2:
-        raise TcrError(f"At least 2 rows are needed; got {len(values)}.")
+    if len(values) < least:
+        raise TcrError(f"At least {least} rows are needed; got {len(values)}.")
     if (missing := np.isnan(values)).any():
         raise TcrError(
             f"The target is missing in {missing.sum()} rows, first at position {missing.argmax()}. Drop those rows."
         )
     _refuse_infinite(values, "The target")
     return values
+
+
+def digest(table: pl.DataFrame) -> str:
+    """A SHA-256 of names and values, whatever file or library they came through."""
+    total = hashlib.sha256()
+    for column in table:
+        total.update(column.name.encode() + b"\0")
+        if is_category(column.dtype):
+            total.update(column.cast(pl.String).fill_null("\1").str.join("\0").item().encode())
+        else:
+            total.update(np.nan_to_num(as_numbers(column), nan=np.inf).tobytes())
+    return total.hexdigest()

@@ -21,7 +21,12 @@ def stage_line(budget: float | None, *, shown: bool) -> Iterator[Callable[[str],
         filled = min(round(WIDTH * spent / budget), WIDTH) if budget else 0
         clock = f"[{'#' * filled:.<{WIDTH}}] {spent:.0f} of {budget:g} s" if budget else f"{spent:.0f} s"
         if shown and redraws:
-            print(f"\r{f'{clock}  {stage}' + (f' (trial {count})' if count > 1 else ''):<78}", end="", file=stream, flush=True)
+            print(
+                f"\r{f'{clock}  {stage}' + (f' (trial {count})' if count > 1 else ''):<78}",
+                end="",
+                file=stream,
+                flush=True,
+            )
         elif shown and stage != last:
             print(f"{clock}  {stage}", file=stream, flush=True)
         last = stage

@@ -72,7 +72,9 @@ class Block:
         self.codes = sketch.points.codes.T[:, leaves]
         self.vectors = self._partner_vectors(np.float32)
 
-    def _centred(self, numeric: np.ndarray, y: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    def _centred(
+        self, numeric: np.ndarray, y: np.ndarray, dtype: type
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
         """Vectors with the features filled in, their squared lengths, the targets, and the rounding margin."""
         vectors = np.zeros((len(y) + 1, numeric.shape[1] + 4), dtype=dtype)
         numeric -= self.centre

@@ -19,7 +19,9 @@ def _sketch(points: Points, y: np.ndarray) -> Sketch:
         return Sketch.of(points, y)
 
 
-def _nearest(points: Points, queries: np.ndarray, references: np.ndarray, executor: parallel.Executor, **callbacks: Any) -> np.ndarray:
+def _nearest(
+    points: Points, queries: np.ndarray, references: np.ndarray, executor: parallel.Executor, **callbacks: Any
+) -> np.ndarray:
     """With target 1 for queries and 0 for references, the steepest pair is the closest."""
     marks = np.ones(len(points))
     marks[references] = 0
@@ -42,7 +44,12 @@ class Sensitivities:
 
     @classmethod
     def exact(
-        cls, points: Points, y: np.ndarray, executor: parallel.Executor, watch: Watcher = carry_on, check: Check = carry_on
+        cls,
+        points: Points,
+        y: np.ndarray,
+        executor: parallel.Executor,
+        watch: Watcher = carry_on,
+        check: Check = carry_on,
     ) -> "Sensitivities":
         sketch, rows = _sketch(points, y), np.arange(len(y))
         value, partner = steepest(sketch, rows, rows, executor, watch, check)
@@ -76,7 +83,7 @@ class Sensitivities:
         return _table(self.value, self.partner, y)
 
 
-def _stacked(labelled: pl.DataFrame, unlabelled: pl.DataFrame) -> pl.DataFrame:
+def stacked(labelled: pl.DataFrame, unlabelled: pl.DataFrame) -> pl.DataFrame:
     if absent := [name for name in labelled.columns if name not in unlabelled.columns]:
         raise TcrError(f"The unlabelled rows lack the columns {absent}.")
     for column in labelled:
@@ -122,7 +129,7 @@ def robustness_scores(
     if sample_size is not None and (sample_size < 2 or unlabelled is not None):
         raise TcrError(f"sample_size must be at least 2, and cannot go with unlabelled rows; got {sample_size}.")
     if unlabelled is not None:
-        table = _stacked(table, as_table(unlabelled))
+        table = stacked(table, as_table(unlabelled))
     points, watch = to_points(table, scale=scale, fitted=len(y)), progress or carry_on
     with parallel.executor(scheduler, n_jobs) as executor:
         if unlabelled is None:

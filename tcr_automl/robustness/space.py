@@ -28,6 +28,16 @@ class Points:
             return Points(self.numeric[rows], self.codes[rows])
         return Points(self.numeric.take(rows, axis=0), self.codes.take(rows, axis=0))
 
+    def dense(self, most_levels: int = 30) -> np.ndarray:
+        """With categories one-hot, for methods that need a plain matrix. Rare levels get no column."""
+        common = [
+            np.argsort(-np.bincount(codes), kind="stable")[: min(most_levels, len(np.unique(codes)))]
+            for codes in self.codes.T
+        ]
+        return np.hstack(
+            [self.numeric, *(codes[:, None] == levels for codes, levels in zip(self.codes.T, common, strict=True))]
+        )
+
     def distance(self, other: "Points") -> np.ndarray:
         """Row by row, in float64 and from differences: the definition that every shortcut is confirmed against."""
         step = self.numeric - other.numeric

@@ -46,14 +46,16 @@ class Costs:
         n = bench.problem.n
         rows = np.arange(0, n, n // PROBE_ROWS + 1)
         split = Split(rows, rows[:8])
-        typical = control.with_params(max_depth=6, booster="gbtree", tree_method="hist")
+        typical = control.with_params(max_depth=7, booster="gbtree", tree_method="hist")
 
         def seconds(recipe: Recipe, rounds: int) -> float:
             few = replace(recipe.with_params(eta=max(recipe.params["eta"], 0.3)), rounds=min(rounds, PROBE_ROUNDS))
             end = Deadline.after(max(min(deadline.left / 10, 2), 0.3))
             return bench.fit(Candidate(few), split, 0, end).seconds_per_round * rounds * n / len(rows)
 
-        dropout = 1 + control.rounds / 50 if control.params.get("booster") == "dart" else 1  # it predicts anew each round
+        dropout = (
+            1 + control.rounds / 50 if control.params.get("booster") == "dart" else 1
+        )  # it predicts anew each round
         source, trial = bench.pool.map(seconds, (control, typical), (control.rounds, TRIAL_ROUNDS))
         return cls(backend, bench, source * dropout, trial)
 
@@ -80,7 +82,9 @@ class Costs:
     def trial_size(self, deadline: Deadline, refine: bool) -> tuple[float, float]:
         """The rows that one fit of a trial can afford, and the fits that a trial can afford on all rows."""
         lane_seconds = deadline.left * self.bench.lanes
-        fits = lane_seconds * (0.3 if refine else 0.5) / COMPARISON_FITS / (self.source_seconds + self.trial_seconds / 10)
+        fits = (
+            lane_seconds * (0.3 if refine else 0.5) / COMPARISON_FITS / (self.source_seconds + self.trial_seconds / 10)
+        )
         if refine:
             fits = min(fits, lane_seconds * 0.4 / 10 / self.trial_seconds)
         return max(fits * self.bench.problem.n, LEAST_ROWS), fits

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tcr_automl.boosting.folds import Split
 from tcr_automl.boosting.metrics import summary
+from tcr_automl.boosting.rows import Rows
 from tcr_automl.search.evidence import Gain, Sample
 from tcr_automl.search.final import Final
 from tcr_automl.search.problem import Baseline
@@ -25,9 +27,10 @@ SCHEMA: dict[str, Any] = {
 }
 TRIAL_SCHEMA: dict[str, Any] = {
     "method": pl.String,
+    "setting": pl.String,
     "refining": pl.Boolean,
     "status": pl.String,
-    **dict.fromkeys(("score", "seconds", "ended", "factor", "fraction", "alpha"), pl.Float64),
+    **dict.fromkeys(("score", "mae", "rmse", "r2", "seconds", "ended", "factor", "fraction", "alpha"), pl.Float64),
 }
 
 
@@ -49,7 +52,9 @@ def baseline_row(role: str, baseline: Baseline, measured: dict[str, Any] | None 
     if measured:
         return {"method": role, "setting": baseline.name} | measured
     scores = {name: baseline.scores.get(name) for name in ("mae", "rmse")}
-    reason = "AutoML's own scores, from other rows than the rest" if any(scores.values()) else "it was trained on every row"
+    reason = (
+        "AutoML's own scores, from other rows than the rest" if any(scores.values()) else "it was trained on every row"
+    )
     return {"method": role, "setting": baseline.name, "reason": reason} | scores
 
 
@@ -66,7 +71,9 @@ def method_rows(
         row |= {"seconds": outcome.seconds + sum(trial.seconds for trials in own for trial in trials)}
         if outcome.predictions:
             short = f"time allowed {done} of its {planned[method]} settings" if done < planned.get(method, 0) else ""
-            row |= scored(sample, np.array(outcome.predictions), control) | {"reason": "; ".join(filter(None, (short, note)))}
+            row |= scored(sample, np.array(outcome.predictions), control) | {
+                "reason": "; ".join(filter(None, (short, note)))
+            }
         else:
             row |= {"status": outcome.status, "reason": outcome.reason}
         rows.append(row)
@@ -76,17 +83,26 @@ def method_rows(
 def describe(candidate: Candidate, rounds: int) -> str:
     params = candidate.recipe.params
     weighting = "unweighted" if candidate.method == CONTROL else f"{candidate.method} {candidate.label}".strip()
-    return f"{rounds} rounds at rate {params['eta']:.3g}, depth {params.get('max_depth', '-')}, {weighting}"
+    size = f"{params['max_leaves']} leaves" if params.get("max_leaves") else f"depth {params.get('max_depth', 0)}"
+    return f"{rounds} rounds at rate {params['eta']:.3g}, {size}, {weighting}"
 
 
-def trials_table(trials: list[Trial], start: float) -> pl.DataFrame:
-    rows = [
-        {"method": trial.candidate.method, "refining": trial.refining, "status": trial.status}
-        | {"score": trial.score if trial.status == "ok" else None, "seconds": trial.seconds, "ended": trial.ended - start}
+def trials_table(trials: list[Trial], rows: Rows, splits: list[Split], start: float) -> pl.DataFrame:
+    """Scores on the search's validation rows. They chose the settings, so the best of them are optimistic."""
+    tested = np.concatenate([split.test for split in splits])
+    y, weights = rows.y[tested], rows.weights[tested]
+    records = [
+        {"method": trial.candidate.method, "setting": trial.candidate.label, "refining": trial.refining}
+        | {"status": trial.status, "seconds": trial.seconds, "ended": trial.ended - start}
+        | (
+            {"score": trial.score} | summary(y, np.concatenate(trial.predictions), weights)
+            if trial.status == "ok"
+            else {}
+        )
         | trial.candidate.setting
         for trial in trials
     ]
-    return pl.DataFrame(rows, schema=TRIAL_SCHEMA)
+    return pl.DataFrame(records, schema=TRIAL_SCHEMA)
 
 
 def attribution(
@@ -104,5 +120,7 @@ def attribution(
         "refinement": step(plain, control) if refined else 0.0,
         "weighting": step(native, plain if refined else control) if final.has_weighting else 0.0,
         "registration": step(final.judged, native) if native is not final.judged else None,
-        "seed_noise": float(np.std(np.log([sample.score(one) or 1 for one in seeds]), ddof=1)) if len(seeds) > 1 else None,
+        "seed_noise": float(np.std(np.log([sample.score(one) or 1 for one in seeds]), ddof=1))
+        if len(seeds) > 1
+        else None,
     }

@@ -72,7 +72,9 @@ class Sample:
 
     def gain(self, new: np.ndarray, old: np.ndarray) -> Gain:
         """Of the `new` predictions over the `old`, with the delta method's error."""
-        after, before = (np.bincount(self.clusters, self.weights * self.metric.losses(self.y, one)) for one in (new, old))
+        after, before = (
+            np.bincount(self.clusters, self.weights * self.metric.losses(self.y, one)) for one in (new, old)
+        )
         totals = max(before.sum(), TINY), max(after.sum(), TINY)
         influence, count = before / totals[0] - after / totals[1], len(after)
         error = math.sqrt(influence @ influence * count / (count - 1)) if count > 1 else 1.0

@@ -13,14 +13,14 @@ from tcr_automl.search.budget import FINAL_SHARE, Costs
 from tcr_automl.search.options import Options
 from tcr_automl.search.plan import Plan
 from tcr_automl.search.remeasure import Measured, remeasure
+from tcr_automl.search.space import Space
 from tcr_automl.search.study import OUT_OF_TIME, Trial, best_of
 from tcr_automl.search.weighting_search import compare_weightings, schedule
 from tcr_automl.search.workbench import Candidate
 
 Progress = Callable[[str], None]
-WANTED_SLOWDOWN = 4
 SAFETY = 0.92
-SLOWER_RATE_GAIN = 1.01  # at the least, so a refined trial this far behind still wins
+SLOWER_RATE_GAIN = 1.03  # a refined trial this far behind the best weighting still wins, once its rate is slowed
 
 
 @dataclass
@@ -34,13 +34,19 @@ class Exploration:
     def __post_init__(self) -> None:
         self.bench = self.costs.bench
         self.trials: list[list[Trial]] = []  # per arena
+        self._refined: dict[int, Trial | None] = {}
+        self._source_final = self.costs.final_seconds(Candidate(self.control), self.costs.source_seconds) / SAFETY
 
-    def compare(self, deadline: Deadline) -> dict[str, Measured]:
-        options, arenas = self.options, self.plan.arenas
-        candidates = schedule(self.control, options.grids)
+    def compare(self, deadline: Deadline, factor: float | None) -> dict[str, Measured]:
+        """`factor` is TCR's second try, after the conservative one."""
+        options, arenas, grids = self.options, self.plan.arenas, self.options.grids
+        if factor is not None and "tcr" in grids and not options.full_grids:
+            first, *rest = grids["tcr"]
+            grids["tcr"] = [first, *sorted(rest, key=lambda setting: setting != first | {"factor": factor})]
+        candidates = schedule(self.control, grids)
         if options.n_trials and not options.full_grids:
             candidates = candidates[: max(1 + len(options.grids), options.n_trials // (3 if options.refine else 1))]
-        last = deadline.shifted(-self.costs.final_seconds(candidates[0], self.costs.source_seconds) / SAFETY)
+        last = deadline.shifted(-self._source_final)
         share = 0.8 if options.full_grids else 0.07 if options.refine else 0.55
         searching, stage = last.share(share), last.share(share + (0.06 if options.refine else 0.2))
         if options.full_grids:
@@ -49,56 +55,57 @@ class Exploration:
         for number, arena in enumerate(arenas):
             until = searching.share(1 / (len(arenas) - number))
             self.trials.append(
-                compare_weightings(self.bench, arena.splits, candidates, extras_until=until, deadline=last, on_trial=tick)
+                compare_weightings(
+                    self.bench, arena.splits, candidates, extras_until=until, deadline=last, on_trial=tick
+                )
             )
         self.progress("Measuring weightings again")
         searches = [(arena, trials) for arena, trials in zip(arenas, self.trials, strict=True) if arena.confirm]
         return remeasure(self.bench, searches, extras_until=stage, deadline=last)
 
-    def _reserve(self, window: float, trial: Trial) -> float:
+    def _slowed(self, trial: Trial, seconds: float, rows: int | None = None) -> Candidate:
+        """The trial's finalist, with as many rounds as these seconds can register and confirm."""
         n = self.bench.problem.n
-        rounds = min(refinement.rounds_needed(trial, n) * WANTED_SLOWDOWN, self.options.max_trees)
-        wanted = self.costs.final_seconds(trial.candidate, rounds * trial.round_seconds * n) / SAFETY
-        return min(wanted, FINAL_SHARE * window)
+        native = self.costs.affordable_native(trial.candidate, seconds * SAFETY) if seconds < math.inf else math.inf
+        return refinement.slowed(trial, rows or n, min(native / (trial.round_seconds * n), self.options.max_trees))
 
     def refine(self, deadline: Deadline) -> None:
-        options, arenas = self.options, self.plan.arenas
-        floor = self.costs.final_seconds(Candidate(self.control), self.costs.source_seconds) / SAFETY
-        window, nested = deadline.left, len(arenas) > 1
-        searching = deadline.shifted(-max(floor, 0.25 * window)) if deadline.limited else deadline
-        spare = window - searching.left
+        options, arenas, n = self.options, self.plan.arenas, self.bench.problem.n
+        most = FINAL_SHARE * deadline.left
+        least = max(self._source_final, 0.25 * deadline.left) if deadline.limited else 0
+        searching = deadline.shifted(-least)
 
         def reserve(trial: Trial) -> float:
-            return 0.0 if nested or not deadline.limited else max(self._reserve(window, trial) - spare, 0)
+            """Beyond `least`."""
+            finalist = self._slowed(trial, most)
+            wanted = self.costs.final_seconds(finalist, finalist.recipe.rounds * trial.round_seconds * n) / SAFETY
+            return 0.0 if len(arenas) > 1 else max(min(wanted, most) - least, 0)
 
         for number, (arena, trials) in enumerate(zip(arenas, self.trials, strict=True)):
             y = self.bench.problem.rows.y[arena.splits[0].train]
             weightings = refinement.promising(self.control, trials)
-            used = 0 if options.full_grids else len(trials)
-            trials += refinement.refine(
-                self.bench,
-                arena.splits,
-                refinement.Space(self.control, y, self.costs.backend.fixed, weightings, options.max_trees),
-                deadline=searching.share(1 / (len(arenas) - number)),
-                reserve=reserve,
-                most_trials=options.n_trials and max(options.n_trials - used, 1),
-                on_trial=partial(self.progress, "Refining"),
+            space = Space(self.control, y, self.costs.backend.fixed, weightings, options.max_trees)
+            search = refinement.Refinement(
+                self.bench, arena.splits, space, lambda trial: self._slowed(trial, most).recipe.params["eta"]
             )
+            most_trials = options.n_trials and max(options.n_trials - (0 if options.full_grids else len(trials)), 1)
+            share = searching.share(1 / (len(arenas) - number))
+            trials += search.run(share, reserve, most_trials, partial(self.progress, "Refining"))
+            self._refined[number] = search.best
 
-    def _finalist(self, trials: list[Trial], rows: int, deadline: Deadline) -> Candidate:
-        if (best := best_of(trials)) is None:
-            if trials[0].status == OUT_OF_TIME:
-                raise OutOfTime
-            raise TcrError(f"The source cannot be refitted in XGBoost: {trials[0].reason}. Check its distribution.")
-        refined = best_of([trial for trial in trials if trial.refining])
-        if refined is None or refined.score > best.score * SLOWER_RATE_GAIN:
-            return best.candidate
-        seconds = deadline.left * SAFETY
-        native = self.costs.affordable_native(refined.candidate, seconds) if deadline.limited else math.inf
-        most = min(native / (refined.round_seconds * self.bench.problem.n), self.options.max_trees)
-        return best.candidate if most < refined.rounds / 3 and not best.refining else refinement.slowed(refined, rows, most)
+    def _finalist(self, number: int, deadline: Deadline) -> Candidate:
+        trials, refined, confirm = self.trials[number], self._refined.get(number), self.plan.arenas[number].confirm
+        plain = best_of([trial for trial in trials if not trial.refining])
+        if refined and (plain is None or refined.score < plain.score * SLOWER_RATE_GAIN):
+            finalist = self._slowed(refined, deadline.left, len(confirm.train) if number and confirm else None)
+            if plain is None or finalist.recipe.rounds >= refined.rounds / 3:
+                return finalist
+        if plain:
+            return plain.candidate
+        if trials[0].status == OUT_OF_TIME:
+            raise OutOfTime
+        raise TcrError(f"The source cannot be refitted in XGBoost: {trials[0].reason}. Check its distribution.")
 
     def finalists(self, deadline: Deadline) -> list[Candidate]:
-        """One per arena, with as many rounds as the time left can register and confirm."""
-        sizes = [self.bench.problem.n, *(len(arena.confirm.train) for arena in self.plan.arenas[1:] if arena.confirm)]
-        return [self._finalist(trials, rows, deadline) for trials, rows in zip(self.trials, sizes, strict=True)]
+        """One per arena."""
+        return [self._finalist(number, deadline) for number in range(len(self.trials))]

@@ -50,13 +50,17 @@ class Finishing:
     def __post_init__(self) -> None:
         self.seed = self.bench.seed + FRESH
         self.threads = max(1, self.bench.cores // min(self.bench.lanes, 3))
-        self.pairs = [(one, arena.confirm) for one, arena in zip(self.finalists, self.plan.arenas, strict=True) if arena.confirm]
+        self.pairs = [
+            (one, arena.confirm) for one, arena in zip(self.finalists, self.plan.arenas, strict=True) if arena.confirm
+        ]
 
     def _train(self, candidate: Candidate, rows: np.ndarray, deadline: Deadline) -> tuple[Trained, Weighted]:
         weighted, factors = self.bench.weigh(candidate, rows, deadline), np.zeros(self.bench.problem.n)
         factors[rows] = weighted.factors
         weighted = replace(weighted, factors=factors)
-        return self.backend.train(candidate.recipe, weighted, seed=self.seed, threads=self.threads, deadline=deadline), weighted
+        return self.backend.train(
+            candidate.recipe, weighted, seed=self.seed, threads=self.threads, deadline=deadline
+        ), weighted
 
     def _in_backend(self, candidate: Candidate, split: Split, deadline: Deadline) -> np.ndarray:
         trained, _ = self._train(candidate, split.train, deadline)

@@ -1,18 +1,16 @@
 """The options of a retrofit, checked before any work starts."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 
-from tcr_automl.errors import TcrError
+from tcr_automl.checked import Settings
 from tcr_automl.weightings.method import Setting
 from tcr_automl.weightings.registry import grids
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class Options(Settings):
     time_budget: float = Field(60, gt=0, allow_inf_nan=False)
     metric: Literal["rmse", "mse", "mae", "rmsle", "deviance"] | None = None
     methods: Any = None
@@ -35,15 +33,6 @@ class Options(BaseModel):
     def _known(cls, methods: Any) -> Any:
         grids(methods)
         return methods
-
-    @classmethod
-    def checked(cls, **options: Any) -> Self:
-        try:
-            return cls(**options)
-        except ValidationError as error:
-            first = error.errors()[0]
-            message = first["msg"].removeprefix("Value error, ").rstrip(".")
-            raise TcrError(f"{first['loc'][0]}={first['input']!r}: {message}.") from None
 
     @property
     def grids(self) -> dict[str, list[Setting]]:

@@ -1,9 +1,13 @@
 """The retrofit, written once for every backend."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from tcr_automl.boosting.recipe import Recipe
+from tcr_automl.boosting.rows import Rows
 from tcr_automl.clock import Deadline
 from tcr_automl.errors import OutOfTime
 from tcr_automl.parallel import core_count
@@ -13,14 +17,16 @@ from tcr_automl.search.final import Finishing
 from tcr_automl.search.options import Options
 from tcr_automl.search.outcome import Outcome
 from tcr_automl.search.plan import make_plan
-from tcr_automl.search.problem import Backend
+from tcr_automl.search.problem import Backend, Problem, Trained
 from tcr_automl.search.record import Record
 from tcr_automl.search.sensitivities import Robustness
 from tcr_automl.search.verdict import Judge
 from tcr_automl.search.workbench import Candidate, Workbench
+from tcr_automl.weightings.method import Weighted
 
+FactorGuide = Callable[[Rows, str], float | None]  # a TCR factor worth trying early, for these rows and this metric
 LOAD_SHARE, ROBUSTNESS_SHARE = 0.4, 0.2
-EXACT_CELLS = {True: 60_000, False: 2_000_000}  # with and without refinement
+EXACT_CELLS = {True: 60_000, False: 100_000}  # with and without refinement
 
 
 def _control(backend: Backend, options: Options) -> Recipe:
@@ -31,7 +37,7 @@ def _control(backend: Backend, options: Options) -> Recipe:
     return recipe
 
 
-def _search(record: Record, deadline: Deadline, progress: Progress) -> None:
+def _search(record: Record, deadline: Deadline, progress: Progress, guide: FactorGuide) -> None:
     outcome = record.outcome
     backend, options, control = outcome.backend, outcome.options, _control(outcome.backend, outcome.options)
     if backend.load_seconds > LOAD_SHARE * deadline.left + 0.3:
@@ -52,22 +58,26 @@ def _search(record: Record, deadline: Deadline, progress: Progress) -> None:
         plan = make_plan(problem, options.seed, may_nest=backend.is_xgboost, affordable_rows=rows, affordable_fits=fits)
         judge = Judge(backend, problem, plan, deadline)
         exploration = Exploration(replace(costs, confirmations=len(plan.judged)), plan, control, options, progress)
-        record.weightings(exploration, exploration.compare(deadline), judge)
+        record.weightings(
+            exploration, exploration.compare(deadline, guide(problem.training, backend.metric.name)), judge
+        )
         if options.refine:
             exploration.refine(deadline)
 
         progress("Confirming and registering")
         finalists = exploration.finalists(deadline)
-        finishing = Finishing(backend, bench, plan, finalists, Candidate(control), deadline.shifted(0.04 * options.time_budget))
+        finishing = Finishing(
+            backend, bench, plan, finalists, Candidate(control), deadline.shifted(0.04 * options.time_budget)
+        )
         record.judgement(exploration, finalists[0], finishing.run(needs_control=judge.source is None), judge)
 
 
-def run(backend: Backend, options: Options, start: float, progress: Progress) -> Outcome:
+def run(backend: Backend, options: Options, start: float, progress: Progress, guide: FactorGuide) -> Outcome:
     """`start` is when the user's call began, on the monotonic clock."""
     record = Record(Outcome(backend, options), start)
     outcome = record.outcome
     try:
-        _search(record, Deadline() if options.n_trials else Deadline(start + options.time_budget), progress)
+        _search(record, Deadline() if options.n_trials else Deadline(start + options.time_budget), progress, guide)
     except OutOfTime:
         outcome.needed_budget = budget_that_would_do(backend, options.time_budget, outcome.seconds.get("source_fit"))
         outcome.verdict = (
@@ -76,3 +86,14 @@ def run(backend: Backend, options: Options, start: float, progress: Progress) ->
         )
     outcome.seconds["total"] = time.monotonic() - start
     return record.close()
+
+
+def refit(backend: Backend, options: Options, finalist: Candidate) -> tuple[Trained, Weighted, Problem]:
+    """Trains a finalist on this backend's rows, with its weighting fitted to them, however long that takes."""
+    deadline = Deadline()
+    problem = backend.load(deadline)
+    with Workbench(problem, backend.metric, options.seed, core_count(options.n_jobs), deadline) as bench:
+        bench.robustness = Robustness(problem.training, options.seed, bench.cores, deadline)
+        weighted = bench.weigh(finalist, np.arange(problem.n), deadline)
+        trained = backend.train(finalist.recipe, weighted, seed=options.seed, threads=bench.cores, deadline=deadline)
+    return trained, weighted, problem

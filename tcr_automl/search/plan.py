@@ -11,7 +11,7 @@ from tcr_automl.search.problem import Problem
 
 FOLDS = 5
 SMALL_ROWS = 2000  # below this, one fold is too few rows to judge on
-ENOUGH_VALIDATION = 2000
+ENOUGH_VALIDATION = 4000
 MOST_TEST_ROWS = 50_000
 LEAST_ROWS = 5
 
@@ -118,5 +118,7 @@ def make_plan(problem: Problem, seed: int, *, may_nest: bool, affordable_rows: f
     sizeable = [split for split in outer if len(split.test) >= 0.9 * typical]
     chosen = sizeable[seed % len(sizeable)]
     if len(chosen.test) < LEAST_ROWS:
-        raise TcrError(f"Too few rows to confirm on: a fold has {len(chosen.test)}. Pass a holdout, or use fewer folds.")
+        raise TcrError(
+            f"Too few rows to confirm on: a fold has {len(chosen.test)}. Pass a holdout, or use fewer folds."
+        )
     return Plan(basis, [arena(chosen.train, chosen.test)])

@@ -117,5 +117,5 @@ class Backend(Protocol):
     def save(self, model: Any, folder: Path) -> dict[str, Any]:
         """Writes the model, and returns what loading it takes."""
 
-    def engine_params(self, recipe: Recipe) -> dict[str, Any]:
-        """A recipe in the backend's own terms."""
+    def blueprint(self, model: Any) -> dict[str, Any]:
+        """The settings that train this model again, in the backend's own terms."""

@@ -41,11 +41,17 @@ class Record:
         for role, baseline in (("leader", judge.backend.leader), ("source", judge.backend.source)):
             if (predictions := control if baseline.is_control else getattr(judge, role)) is not None:
                 self.outcome.predictions[role] = predictions
-                self.rows[role] = comparison.baseline_row(role, baseline, comparison.scored(judge.sample, predictions, control))
+                self.rows[role] = comparison.baseline_row(
+                    role, baseline, comparison.scored(judge.sample, predictions, control)
+                )
+
+    def trials(self, exploration: Exploration) -> None:
+        rows, splits = exploration.bench.problem.rows, exploration.plan.arenas[0].splits
+        self.outcome.trials = comparison.trials_table(exploration.trials[0], rows, splits, self.start)
 
     def weightings(self, exploration: Exploration, measured: dict[str, Measured], judge: Judge) -> None:
         outcome, plan = self.outcome, exploration.plan
-        outcome.sample, self.seeds = judge.sample, measured[CONTROL].predictions
+        outcome.plan, outcome.sample, self.seeds = plan, judge.sample, measured[CONTROL].predictions
         outcome.predictions |= {name: np.array(one.predictions) for name, one in measured.items() if one.predictions}
         compared = plan.arenas[-1].compare
         note = f"trained on a sample of {len(compared.train):,} rows" if plan.reduced and compared else ""
@@ -53,7 +59,7 @@ class Record:
         for row in comparison.method_rows(judge.sample, measured, exploration.trials, planned, note):
             self.rows[row["method"]] = row
         self._baselines(judge, None if plan.reduced else outcome.predictions.get(CONTROL))
-        outcome.trials = comparison.trials_table(exploration.trials[0], self.start)
+        self.trials(exploration)
         outcome.residuals = np.full(exploration.bench.problem.n, np.nan)
         for split in (*plan.arenas[0].splits, *([plan.arenas[0].compare] if plan.arenas[0].compare else [])):
             if (residuals := exploration.bench.fold(split.train)[2].values.get(RESIDUALS)) is not None:
@@ -73,7 +79,7 @@ class Record:
             outcome.challenger, outcome.weighted = final.trained, final.weighted
         refined = finalist.recipe is not exploration.control
         outcome.attribution = comparison.attribution(judge.sample, final, control, judgement.gap, self.seeds, refined)
-        outcome.trials = comparison.trials_table(exploration.trials[0], self.start)
+        self.trials(exploration)
         if plan.reduced:
             self._baselines(judge, control)
         refining = outcome.trials.filter("refining")

@@ -1,4 +1,4 @@
-"""Searches the tree shape, sampling, penalties and bins, together with the weighting.
+"""Searches tree size, sampling, penalties and bins, together with the weighting.
 
 Trials run at a quick learning rate and stop early. The finalist then spends what time is left on a slower rate and
 more rounds, which is where most of the gain lies.
@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import optuna
@@ -16,70 +15,16 @@ import optuna
 from tcr_automl.boosting.folds import Split
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.clock import Deadline
+from tcr_automl.search.evidence import Sample
+from tcr_automl.search.space import SEARCH_RATE, Space
 from tcr_automl.search.study import Trial, best_of, evaluate, new_study, run_study
 from tcr_automl.search.workbench import CONTROL, Candidate, Workbench
 
-SEARCH_RATE = 0.1
-SLOWEST_RATE, FASTEST_RATE = 0.012, 0.3
-PATIENCE, WORTHWHILE = 30, 0.002  # the search ends after this many trials without this much gain
-TINY_VARIANCE = 0.01
-BINS = (64, 256, 1024)
-RANGES = {
-    "max_depth": (2, 16),
-    "min_child_weight": (0.5, 64),
-    "subsample": (0.4, 1),
-    "colsample_bynode": (0.12, 1),
-    "lambda": (0.1, 100),
-    "alpha": (0.001, 3),  # in standard deviations of the target
-}
-# Unlike one another, so that a handful of trials tells which kind of model the data wants.
-STARTS = [
-    dict(zip(RANGES, values, strict=True))
-    for values in [
-        (6, 2, 0.8, 0.5, 2, 0.001),
-        (9, 4, 0.8, 0.3, 5, 0.001),
-        (4, 1, 0.7, 0.7, 1, 0.001),
-        (7, 10, 0.6, 0.9, 10, 0.001),
-    ]
-]
-DROPPED = ("rate_drop", "skip_drop", "one_drop", "sample_type", "normalize_type", "max_leaves", "updater")
-
-
-@dataclass(frozen=True)
-class Space:
-    source: Recipe
-    y: np.ndarray
-    fixed: frozenset[str]
-    weightings: list[Candidate]  # the control first
-    max_trees: int
-
-    def _unit(self) -> float:
-        """The size of a typical gradient."""
-        return float(self.y.std()) if self.source.params["objective"] == "reg:squarederror" else 1.0
-
-    def source_point(self) -> dict[str, Any]:
-        own = self.source.params
-        sampled = math.prod(own.get(f"colsample_by{scope}", 1) for scope in ("tree", "level", "node"))
-        point = STARTS[0] | {name: own[name] for name in RANGES if name in own} | {"colsample_bynode": sampled}
-        point |= {"alpha": own.get("alpha", 0) / self._unit(), "max_depth": point["max_depth"] or 8}
-        return {name: min(max(point[name], low), high) for name, (low, high) in RANGES.items()}
-
-    def suggest(self, asked: optuna.Trial) -> Candidate:
-        chosen: dict[str, Any] = {"max_depth": asked.suggest_int("max_depth", *map(int, RANGES["max_depth"]), log=True)}
-        for name, (low, high) in RANGES.items():
-            if name not in self.fixed and name not in chosen:
-                chosen[name] = asked.suggest_float(name, low, high, log=name != "subsample")
-        if "alpha" in chosen:
-            chosen["alpha"] = 0.0 if chosen["alpha"] <= RANGES["alpha"][0] else chosen["alpha"] * self._unit()
-        if "max_bin" not in self.fixed:
-            chosen["max_bin"] = asked.suggest_categorical("max_bin", BINS)
-        kept = {name: value for name, value in self.source.params.items() if name not in DROPPED}
-        plain = {"booster": "gbtree", "tree_method": "hist", "grow_policy": "depthwise", "gamma": 0.0}
-        plain |= {"colsample_bytree": 1.0, "colsample_bylevel": 1.0, "eta": SEARCH_RATE}  # type: ignore[dict-item]
-        variance = self._unit() ** 2
-        scale = 10.0 ** math.ceil(-math.log10(variance)) if 0 < variance < TINY_VARIANCE else 1.0
-        weighting = self.weightings[asked.suggest_categorical("weighting", range(len(self.weightings)))]
-        return replace(weighting, recipe=Recipe(kept | plain | chosen, self.max_trees, scale))
+SLOWEST_RATE, FASTEST_RATE = 0.016, 0.3
+RATE_COST = 0.015  # error grows by about this share with each e-fold of the final rate
+DOUBT = 0.7  # standard errors by which a trial must beat the best so far
+PATIENCE = 25  # the search ends after this many trials without a new best
+WINDOW = 3  # trials under way at once when `n_trials` must give one result on any machine
 
 
 def promising(control: Recipe, trials: list[Trial]) -> list[Candidate]:
@@ -91,75 +36,79 @@ def promising(control: Recipe, trials: list[Trial]) -> list[Candidate]:
     return [Candidate(control), *(best.candidate for best in ahead)]
 
 
-def _moves(space: Space) -> list[Callable[[dict[str, Any]], dict[str, Any]]]:
-    """Single changes to the best point so far, tried after the starts: TPE needs many trials to find them."""
-
-    def put(name: str, value: Any) -> Callable[[dict[str, Any]], dict[str, Any]]:
-        return lambda point: point | {name: value}
-
-    def further(point: dict[str, Any]) -> dict[str, Any]:
-        depth = point["max_depth"]
-        return point | {"max_depth": max(depth - 1, 2) if depth <= 4 else min(depth + 3, 16)}
-
-    weightings = [put("weighting", number) for number in range(1, len(space.weightings))]
-    bins = [] if "max_bin" in space.fixed else [put("max_bin", 1024)]
-    return [*weightings[:1], *bins, further, put("colsample_bynode", 0.18), *weightings[1:2]]
-
-
-def _stalled(trials: list[Trial]) -> bool:
-    earlier, overall = best_of(trials[:-PATIENCE]), best_of(trials)
-    return bool(earlier and overall and overall.score > earlier.score * (1 - WORTHWHILE))
-
-
-def refine(
-    bench: Workbench,
-    splits: list[Split],
-    space: Space,
-    *,
-    deadline: Deadline,
-    reserve: Callable[[Trial], float],
-    most_trials: int | None,
-    on_trial: Callable[[], None],
-) -> list[Trial]:
-    """Runs until only `reserve(best trial)` seconds are left, or more trials stop helping."""
-    starts = [point | {"max_bin": 256, "weighting": 0} for point in (*STARTS[:3], space.source_point(), *STARTS[3:])]
-    moves, trial_seconds = _moves(space), deadline.left / 8
-
-    def end(trials: list[Trial]) -> Deadline:
-        best = best_of(trials)
-        return deadline.shifted(-reserve(best)) if best else deadline
-
-    def start(asked: optuna.Trial, trials: list[Trial]) -> Future[Trial]:
-        trial = Trial(space.suggest(asked), refining=True)
-        return bench.pool.submit(evaluate, bench, trial, splits, end(trials), trial_seconds, best_of(trials))
-
-    def go_on(started: int, trials: list[Trial]) -> bool:
-        best = best_of(trials)
-        if most_trials is not None:
-            more = started < most_trials
-        else:
-            more = end(trials).left > (best.seconds if best else 0) and not _stalled(trials) and (best or started < 12)
-        if more and started < len(starts):
-            study.enqueue_trial(starts[started])
-        while more and started >= len(starts) and moves and best:
-            if (point := moves.pop(0)(best.params)) != best.params:
-                study.enqueue_trial(point)
-                break
-        return bool(more)
-
-    with new_study(bench.seed) as study:
-        return run_study(study, start, go_on, 3 if most_trials is not None else bench.lanes + 1, on_trial)
-
-
 def rounds_needed(trial: Trial, rows: int) -> float:
     """At the search's rate, on this many rows. More rows bear more rounds."""
-    return float(trial.rounds * 1.1 * (rows / trial.train_rows) ** 0.35 * (1 if trial.converged else 2))
+    return float(trial.rounds * 1.15 * (rows / trial.train_rows) ** 0.35 * (1 if trial.converged else 1.6))
 
 
 def slowed(trial: Trial, rows: int, most_rounds: float) -> Candidate:
     """The trial's candidate at the slowest rate that this many rounds can carry."""
     needed, most_rounds = rounds_needed(trial, rows), max(most_rounds, 1)
     shortfall = needed / most_rounds
-    rate = float(np.clip(SEARCH_RATE * (shortfall if shortfall < 1 else shortfall**0.5), SLOWEST_RATE, FASTEST_RATE))
+    # When rounds are short, stopping a little early costs less than a quicker rate does.
+    pace = min(shortfall, 0.55 * shortfall**0.6)
+    rate = float(np.clip(SEARCH_RATE * pace, SLOWEST_RATE, FASTEST_RATE))
     rounds = int(min(most_rounds, math.ceil(needed * SEARCH_RATE / rate)))
     return replace(trial.candidate, recipe=replace(trial.candidate.recipe.with_params(eta=rate), rounds=rounds))
+
+
+@dataclass
+class Refinement:
+    """The best of many noisy scores is mostly luck, so the best trial yields only to a clearly better one."""
+
+    bench: Workbench
+    splits: list[Split]
+    space: Space
+    final_rate: Callable[[Trial], float]  # the rate that the budget would allow a trial's finalist
+    best: Trial | None = None
+
+    def __post_init__(self) -> None:
+        rows = np.concatenate([split.test for split in self.splits])
+        self._sample = Sample.of(self.bench.problem, self.bench.metric, rows)
+        self._seen = self._since_best = 0
+
+    def _consider(self, trials: list[Trial]) -> None:
+        for trial in trials[self._seen :]:
+            self._since_best += 1
+            if trial.status == "ok" and (self.best is None or self._beats(trial, self.best)):
+                self.best, self._since_best = trial, 0
+        self._seen = len(trials)
+
+    def _beats(self, trial: Trial, best: Trial) -> bool:
+        gain = self._sample.gain(np.concatenate(trial.predictions), np.concatenate(best.predictions))
+        handicap = RATE_COST * math.log(self.final_rate(trial) / self.final_rate(best))
+        return gain.log_ratio - handicap > DOUBT * gain.error
+
+    def run(
+        self,
+        deadline: Deadline,
+        reserve: Callable[[Trial], float],
+        most_trials: int | None,
+        on_trial: Callable[[], None],
+    ) -> list[Trial]:
+        """Runs until only `reserve(best trial)` seconds are left, or more trials stop helping."""
+        starts, moves, trial_seconds = self.space.starts(), self.space.moves(), deadline.left / 6
+
+        def end() -> Deadline:
+            return deadline.shifted(-reserve(self.best)) if self.best else deadline
+
+        def start(asked: optuna.Trial, _: list[Trial]) -> Future[Trial]:
+            trial = Trial(self.space.suggest(asked), refining=True)
+            return self.bench.pool.submit(evaluate, self.bench, trial, self.splits, end(), trial_seconds, self.best)
+
+        def go_on(started: int, trials: list[Trial]) -> bool:
+            self._consider(trials)
+            in_time = end().left > (self.best.seconds if self.best else 0) and self._since_best < PATIENCE
+            if not (in_time if most_trials is None else started < most_trials):
+                return False
+            if started < len(starts):
+                study.enqueue_trial(starts[started])
+                return True
+            while moves and self.best:
+                if (point := moves.pop(0)(self.best.params)) != self.best.params:
+                    study.enqueue_trial(point)
+                    break
+            return True
+
+        with new_study(self.bench.seed) as study:
+            return run_study(study, start, go_on, self.bench.lanes + 1 if most_trials is None else WINDOW, on_trial)

@@ -17,7 +17,7 @@ from tcr_automl.clock import Deadline
 from tcr_automl.errors import NotApplicable, OutOfTime
 from tcr_automl.search.workbench import Candidate, Workbench
 
-PRUNE_ABOVE = 1.06
+PRUNE_ABOVE = 1.04
 OUT_OF_TIME = "out of time"
 
 
@@ -28,6 +28,7 @@ class Trial:
     status: str = "ok"
     reason: str = ""
     fold_scores: list[float] = field(default_factory=list)
+    predictions: list[np.ndarray] = field(default_factory=list)  # per split
     rounds: float = 0.0  # the mean best round count
     converged: bool = True
     round_seconds: float = 0.0  # per training row
@@ -71,6 +72,7 @@ def evaluate(
             if not np.isfinite(score := bench.score(split.test, fit.predictions)):
                 raise FloatingPointError("its predictions are not finite")
             trial.fold_scores.append(score)
+            trial.predictions.append(fit.predictions)
             trial.rounds += fit.rounds / len(splits)
             trial.converged &= fit.complete
             trial.round_seconds += fit.seconds_per_round / len(split.train) / len(splits)

@@ -34,7 +34,9 @@ class Judgement:
     def sentence(self, engine: str, metric: Metric, min_gain: float, *, faithful: bool) -> str:
         gain, (low, high) = self.over_leader.value, self.over_leader.interval
         promoted = self.favours(min_gain) and faithful
-        opening = f"Promoted the retrofitted {engine}: its" if promoted else f"Kept the leader: the retrofitted {engine}'s"
+        opening = (
+            f"Promoted the retrofitted {engine}: its" if promoted else f"Kept the leader: the retrofitted {engine}'s"
+        )
         if promoted:
             ending = ""
         elif not faithful:
@@ -103,7 +105,9 @@ class Judge:
         rows = {
             "holdout": f"the {count} rows of {self.problem.holdout_name}",
             "unseen": f"{count} rows that AutoML and the search held out",
-            "folds": f"{count} rows by nested cross-validation" if len(self.plan.arenas) > 1 else f"a held-out fold of {count} rows",
+            "folds": f"{count} rows by nested cross-validation"
+            if len(self.plan.arenas) > 1
+            else f"a held-out fold of {count} rows",
             "groups": f"{count} rows of held-out groups",
             "time": f"the latest {count} rows",
         }[basis]
@@ -115,7 +119,9 @@ class Judge:
         return f"from {rows} and AutoML's own scores{blind}"
 
     def _scores(self, judged: np.ndarray, control: np.ndarray | None, gain: Gain) -> dict[str, float]:
-        anchor, predictions = (self.backend.source, control) if self.leader is None else (self.backend.leader, self.leader)
+        anchor, predictions = (
+            (self.backend.source, control) if self.leader is None else (self.backend.leader, self.leader)
+        )
         scores, y, weights = {}, self.sample.y, self.sample.weights
         for name in NAMES:
             if name == "rmsle" and y.min() <= -1:

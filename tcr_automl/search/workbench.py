@@ -85,7 +85,11 @@ class Workbench:
         return self.metric.score(self.problem.rows.y[rows], predictions, self.problem.rows.weights[rows])
 
     def _matrices(self, split: Split, bins: int | None, weighted: Weighted, threads: int) -> tuple[Any, Any]:
-        matrix, y, types = self.matrix[split.train], self.problem.rows.y[split.train], self.problem.encoding.feature_types
+        matrix, y, types = (
+            self.matrix[split.train],
+            self.problem.rows.y[split.train],
+            self.problem.encoding.feature_types,
+        )
         if weighted.added:
             stack = sparse.vstack if sparse.issparse(matrix) else np.vstack
             matrix = stack([matrix, self.problem.encoding.encode(weighted.added.features)])

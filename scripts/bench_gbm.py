@@ -1,0 +1,24 @@
+"""Test RMSE of a 30 s retrofit where AutoML has no XGBoost, so that the source and the winner are H2O GBMs."""
+
+from functools import partial
+
+import common
+from bench_accuracy import ours
+
+SETS = ["california_housing", "cpu_act", "house_sales", "miami_housing", "pol", "wine_quality"]
+
+if __name__ == "__main__":
+    parser = common.parser(__doc__)
+    parser.add_argument("--automl-seconds", type=int, default=60)
+    parser.set_defaults(sets=SETS)
+    options, rows = parser.parse_args(), []
+    with common.cluster(options):
+        for name, table in common.datasets(options).items():
+            train, test = common.split(table, 201)
+            settings = {"max_runtime_secs": options.automl_seconds, "exclude_algos": ["XGBoost"], "seed": 201}
+            run = common.automl(options.cache, f"{name}.gbm", train, **settings)
+            found = common.cached(options.cache, f"{name}.gbm.rmse", partial(ours, run, test, "rmse", 30))
+            pairs = (("challenger", "source"), ("challenger", "leader"), ("model", "source"), ("model", "leader"))
+            gains = {f"{new} % below {old}": round(100 * (1 - found[new] / found[old]), 1) for new, old in pairs}
+            rows.append({"set": name, **gains, "promoted": found["promoted"], "seconds": round(found["seconds"], 1)})
+    common.show(rows)

@@ -1,0 +1,1 @@
+"""YAML batches: checking, resuming, and many datasets."""

@@ -1,0 +1,237 @@
+"""The batch file."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from tcr_automl.analysis.baselines import check_names
+from tcr_automl.checked import Settings
+from tcr_automl.cluster.automl import automl_keys
+from tcr_automl.data.settings import Reading
+from tcr_automl.errors import TcrError, suggestion
+from tcr_automl.search.options import Options
+
+SHARED = ("automl", "retrofit", "splits", "h2o", "report", "refit")  # set at the top, and overridden by a dataset
+RESERVED = ("index.html", "summary.csv", "con", "prn", "aux", "nul")
+UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^[. ]|[. ]$')
+LONGEST_NAME = 60
+MOST_BYTES, MOST_NODES = 1_000_000, 200_000
+
+
+class Splits(Settings):
+    """`repeats` stratified 4:1 splits or, with `folds`, that many rounds of k-fold."""
+
+    repeats: int = Field(1, ge=1, le=1000)
+    folds: int | None = Field(None, ge=2, le=100)
+    seed: int = Field(0, ge=0)
+
+    @property
+    def count(self) -> int:
+        return self.repeats * (self.folds or 1)
+
+
+class Cluster(Settings):
+    url: str | None = None
+    memory: str | None = Field(None, pattern=r"^\d+[mMgG]$")
+    threads: int | None = Field(None, ge=1)
+
+    @field_validator("url")
+    @classmethod
+    def _no_secret(cls, url: str | None) -> str | None:
+        if url and "@" in url:
+            raise ValueError("put credentials in H2O_USERNAME and H2O_PASSWORD, not in the address")
+        return url
+
+
+class Report(Settings):
+    rows: bool = True
+    analyses: list[Literal["misalignment", "adversarial", "proxies"]] = []
+    baselines: list[str] = []
+    tau: float = Field(1.2, gt=0)
+    baselines_only: bool = False
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        check_names(self.baselines)
+        if self.baselines_only and not self.baselines:
+            raise ValueError("baselines_only needs some baselines")
+        return self
+
+
+class DatasetConfig(Reading):
+    name: str | None = None
+    path: str | None = None
+    sklearn: str | None = None
+    openml: int | None = None
+    target: str | None = None
+    test: str | None = None
+    ignore: list[str] = []
+    features: list[str] | None = None
+    weights_column: str | None = None
+    fold_column: str | None = None
+    automl: dict[str, Any] = {}
+    retrofit: Options = Options()
+    splits: Splits = Splits()
+    h2o: Cluster = Cluster()
+    report: Report = Report()
+    refit: bool = False
+
+    @field_validator("ignore", "features", "missing", mode="before")
+    @classmethod
+    def _listed(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | int | float) else value
+
+    @field_validator("name")
+    @classmethod
+    def _safe(cls, name: str | None) -> str | None:
+        if name is not None and (not 0 < len(name) <= LONGEST_NAME or UNSAFE.search(name) or name.lower() in RESERVED):
+            raise ValueError(
+                f"{name!r} cannot name a folder: use up to {LONGEST_NAME} characters, with no path in them"
+            )
+        return name
+
+    @field_validator("automl")
+    @classmethod
+    def _automl_takes(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        valid = automl_keys()
+        for key in settings.keys() - valid:
+            raise ValueError(f"H2OAutoML takes no {key!r} here. {suggestion(key, sorted(valid))}")
+        return settings
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        if sum(source is not None for source in (self.path, self.sklearn, self.openml)) != 1:
+            raise ValueError("give exactly one of path, sklearn and openml")
+        if self.path and not self.target:
+            raise ValueError("name the target column")
+        if self.test and self.splits.count > 1:
+            raise ValueError("a test file is the one split, so set splits: 1 for this dataset")
+        return self
+
+    @property
+    def source(self) -> str:
+        return self.path or self.sklearn or f"openml_{self.openml}"
+
+
+class Config(Settings):
+    datasets: list[DatasetConfig] = Field(min_length=1)
+    scheduler: str | None = None
+
+
+def _merged(document: dict[str, Any]) -> dict[str, Any]:
+    """Each dataset with the top level's sections beneath its own."""
+
+    def section(holder: dict[str, Any], key: str) -> Any:
+        value = holder.get(key)
+        return {"repeats": value} if key == "splits" and isinstance(value, int) else value
+
+    def merge(dataset: Any) -> Any:
+        if not isinstance(dataset, dict):
+            return dataset
+        merged = {key: value for key, value in dataset.items() if key not in SHARED}
+        for key in SHARED:
+            top, own = section(document, key), section(dataset, key)
+            value = top | own if isinstance(top, dict) and isinstance(own, dict) else top if own is None else own
+            merged |= {} if value is None else {key: value}
+        return merged
+
+    rest = {key: value for key, value in document.items() if key not in SHARED}
+    return rest | ({"datasets": [*map(merge, rest["datasets"])]} if isinstance(rest.get("datasets"), list) else {})
+
+
+def _names_at(location: tuple[Any, ...]) -> list[str]:
+    if len(location) == 1:
+        return [*Config.model_fields, *SHARED]
+    holder: Any = DatasetConfig if len(location) == 3 else DatasetConfig.model_fields[location[2]].annotation
+    return list(holder.model_fields)
+
+
+def _explain(problem: Any, document: dict[str, Any], lines: dict[tuple[Any, ...], int]) -> str:
+    location = place = tuple(problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if problem["type"] == "extra_forbidden":
+        message = f"unknown key. {suggestion(location[-1], _names_at(location))}"
+    elif named := re.match(r"H2OAutoML takes no '(.*?)'", message):
+        place = (*location, named[1])
+    if len(place) > 2 and place[2] in SHARED and place[2] in document and place not in lines:
+        place = place[2:]
+    line = next((lines[place[:end]] for end in range(len(place), 0, -1) if place[:end] in lines), None)
+    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+    return f"{f'line {line}, ' if line else ''}{where}: {message}"
+
+
+def _with_names(datasets: list[DatasetConfig]) -> list[DatasetConfig]:
+    """A dataset is named after its file; where two would clash, after its folder and its target too."""
+
+    def derived(dataset: DatasetConfig, detail: int) -> str:
+        path = Path(dataset.source)
+        stem = Path(path.name.removesuffix(".gz")).stem.replace("*", "").strip("_-") or path.parent.name
+        parts = [
+            [stem],
+            [stem, dataset.target],
+            [path.parent.name, stem],
+            [path.parent.name, path.name, dataset.target],
+        ][detail]
+        name = UNSAFE.sub("_", "_".join(filter(None, parts))[-LONGEST_NAME:]) or "dataset"
+        return dataset.name or (f"{name}_data" if name.lower() in RESERVED else name)
+
+    names = [derived(dataset, 0) for dataset in datasets]
+    for clash in [name for name, count in Counter(map(str.casefold, names)).items() if count > 1]:
+        rivals = [at for at, name in enumerate(names) if name.casefold() == clash]
+        for detail in (1, 2, 3):
+            longer = [derived(datasets[at], detail) for at in rivals]
+            if len({name.casefold() for name in longer}) == len(rivals):
+                for at, name in zip(rivals, longer, strict=True):
+                    names[at] = name
+                break
+    if twice := [name for name, count in Counter(map(str.casefold, names)).items() if count > 1]:
+        raise TcrError(f"Two datasets would share the folder {twice[0]!r}. Give each its own name.")
+    return [dataset.model_copy(update={"name": name}) for dataset, name in zip(datasets, names, strict=True)]
+
+
+def validate(document: Any, lines: dict[tuple[Any, ...], int] | None = None) -> Config:
+    if not isinstance(document, dict):
+        raise TcrError("A config must be a mapping, such as datasets: [{path: houses.csv, target: price}].")
+    try:
+        config = Config.model_validate(_merged(document))
+    except ValidationError as error:
+        problems = dict.fromkeys(_explain(problem, document, lines or {}) for problem in error.errors())
+        raise TcrError("\n".join(problems)) from None
+    return config.model_copy(update={"datasets": _with_names(config.datasets)})
+
+
+def _lines(root: Any) -> dict[tuple[Any, ...], int]:
+    """The line of each key. YAML lets the last of two equal keys win silently, so that is refused here."""
+    lines: dict[tuple[Any, ...], int] = {}
+    waiting: list[tuple[tuple[Any, ...], Any]] = [((), root)]
+    while waiting:
+        place, node = waiting.pop()
+        children = (
+            [(at, item, item) for at, item in enumerate(node.value)] if isinstance(node, yaml.SequenceNode) else []
+        )
+        children += (
+            [(str(key.value), key, item) for key, item in node.value] if isinstance(node, yaml.MappingNode) else []
+        )
+        for key, start, item in children:
+            if (*place, key) in lines:
+                raise TcrError(f"line {start.start_mark.line + 1}: the key {key!r} stands twice. Keep one.")
+            if len(lines) > MOST_NODES or len(place) > 20:
+                raise TcrError(f"it expands to more than {MOST_NODES:,} values or 20 levels. Use fewer aliases.")
+            lines[(*place, key)] = start.start_mark.line + 1
+            waiting.append(((*place, key), item))
+    return lines
+
+
+def load(file: Path) -> Config:
+    try:
+        if file.stat().st_size > MOST_BYTES:
+            raise TcrError(f"it is larger than the limit of {MOST_BYTES:,} bytes. Split the batch.")
+        content = file.read_bytes()
+        lines = _lines(yaml.compose(content, Loader=yaml.SafeLoader))
+        return validate(yaml.safe_load(content), lines)
+    except (OSError, yaml.YAMLError, TcrError) as error:
+        raise TcrError(f"Cannot use {file}: {error}") from None

@@ -1,0 +1,102 @@
+"""A batch's output folder. Finished splits wait in `.work` until their dataset is whole."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from tcr_automl.data.writing import write_csv
+from tcr_automl.errors import TcrError
+from tcr_automl.report import batch_page
+from tcr_automl.result import folder
+
+SPLITS = "splits.json"
+
+
+class Store:
+    def __init__(self, out: Path) -> None:
+        self.out, self.work = out, out / ".work"
+        self.scratch = self.work / ".scratch"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system releases the lock however its holder dies."""
+        try:
+            self.work.mkdir(parents=True, exist_ok=True)
+            held = FileLock(self.work / ".lock", timeout=0).acquire()
+        except Timeout:
+            raise TcrError(f"Another run is writing to {self.out}. Wait for it, or choose another --out.") from None
+        except OSError as error:
+            raise TcrError(f"Cannot write to {self.out}: {error.strerror}. Choose another --out.") from error
+        with held:
+            shutil.rmtree(self.scratch, ignore_errors=True)
+            self.scratch.mkdir()
+            yield
+
+    def published(self, name: str) -> list[dict[str, Any]]:
+        """A summary per split; none if the dataset's folder is absent or damaged."""
+        try:
+            first = folder.read_summary(self.out / name)
+            if "config" not in first or (
+                "model" in first and not all((self.out / name / file).exists() for file in folder.FILES)
+            ):
+                return []
+            count = first["config"]["splits"]["repeats"] * (first["config"]["splits"]["folds"] or 1)
+            runs = json.loads((self.out / name / SPLITS).read_text(encoding="utf-8")) if count > 1 else [first]
+        except (TcrError, OSError, ValueError):
+            return []
+        return runs if all(run["fingerprint"] == first["fingerprint"] for run in runs) else []
+
+    def _split(self, name: str, fingerprint: str, number: int) -> Path:
+        return self.work / name / fingerprint / str(number)
+
+    def has_split(self, name: str, fingerprint: str, number: int) -> bool:
+        return self._split(name, fingerprint, number).is_dir()
+
+    def keep_split(self, name: str, fingerprint: str, number: int, files: dict[str, bytes]) -> None:
+        with folder.staged(self._split(name, fingerprint, number), self.scratch) as draft:
+            for file, content in files.items():
+                (draft / Path(file).name).write_bytes(content)
+
+    def _set_aside(self, name: str, new: dict[str, Any]) -> None:
+        """A result for another file or target is no earlier version of this one, so a copy of it is kept."""
+        if not (summary := self.out / name / folder.SUMMARY).exists():
+            return
+        try:
+            old = json.loads(summary.read_text(encoding="utf-8"))
+            same_source = old["data_sha256"] == new["data_sha256"] or old["config"]["path"] == new["config"]["path"]
+            related = (
+                same_source
+                and old["config"]["target"] == new["config"]["target"]
+                and old["format_version"] <= folder.FORMAT
+            )
+        except (ValueError, KeyError, TypeError):
+            related = False
+        if not related:
+            number = 1
+            while (aside := self.out / f"{name}.earlier-{number}").exists():
+                number += 1
+            shutil.copytree(
+                self.out / name, aside, ignore=lambda _, names: set(names) - {*folder.FILES, *folder.OPTIONAL}
+            )
+
+    def publish(self, name: str, fingerprint: str, count: int) -> None:
+        runs = [folder.read_summary(self._split(name, fingerprint, number)) for number in range(count)]
+        self._set_aside(name, runs[0])
+        with folder.staged(self.out / name, self.scratch) as draft:
+            shutil.copytree(self._split(name, fingerprint, 0), draft, dirs_exist_ok=True)
+            if count > 1:
+                folder.write_json(draft / SPLITS, runs)
+        (self.work / name).rename(
+            spent := self.scratch / "spent"
+        )  # in one step, so no half-removed split looks finished
+        shutil.rmtree(spent)
+
+    def write_index(self, entries: list[batch_page.Entry]) -> None:
+        with folder.staged(self.out, self.scratch) as draft:
+            (draft / "index.html").write_text(batch_page.render(entries), encoding="utf-8")
+            write_csv(batch_page.summary_table(entries), draft / "summary.csv")

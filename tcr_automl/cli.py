@@ -1,0 +1,176 @@
+"""The `tcr-automl` command. Each command imports what it needs, so `--help` answers at once."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tcr_automl.errors import TcrError
+
+app = typer.Typer(
+    help="Retrofit H2O AutoML regression models, and get an honest verdict on the gain.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+FAILED, BAD_INPUT = 1, 2
+
+Data = Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet or xlsx file, or a quoted glob.")]
+OutFile = Annotated[Path | None, typer.Option(help="A .csv, .tsv or .parquet file. Default: CSV on standard output.")]
+OutFolder = Annotated[Path, typer.Option(help="Folder for the results.")]
+Ignore = Annotated[list[str] | None, typer.Option(help="A column to leave out. May be repeated.")]
+Missing = Annotated[list[str] | None, typer.Option(help="A value that means missing. May be repeated.")]
+Types = Annotated[
+    list[str] | None, typer.Option("--column-type", help="NAME=number, category, date or time. May be repeated.")
+]
+Header = Annotated[bool | None, typer.Option(help="Without a header, columns are column_1, column_2 and so on.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
+Encoding = Annotated[str | None, typer.Option(help="Needed beyond UTF-8, UTF-16 and Windows-1252.")]
+Decimal = Annotated[str | None, typer.Option(help="The decimal mark, where the file leaves it open.")]
+DateOrder = Annotated[str | None, typer.Option(help="dmy or mdy, where the file leaves it open.")]
+Scheduler = Annotated[str | None, typer.Option(help="Address of a Dask scheduler whose workers do the work.")]
+
+
+def _reading(context: typer.Context) -> dict[str, Any]:
+    """The reading options that were given."""
+    from tcr_automl.data.settings import Reading
+
+    given = {
+        name: value
+        for name, value in context.params.items()
+        if name in Reading.model_fields and value not in (None, (), [])
+    }
+    if "column_types" in given:
+        given["column_types"] = dict(pair.rpartition("=")[::2] for pair in given["column_types"])
+    return Reading.checked(**given).model_dump(exclude_unset=True)
+
+
+def _batch(config: Any, base: Path, out: Path, *, only_check: bool = False) -> None:
+    from tcr_automl.cluster import session
+    from tcr_automl.report.terminal import Terminal, text
+
+    terminal, first = Terminal(), config.datasets[0]
+    if not (only_check or config.scheduler or first.h2o.url or first.report.baselines_only):
+        session.start(first.h2o.memory, first.h2o.threads)  # Java starts while Python imports
+    from tcr_automl.batch.runner import Batch, check
+    from tcr_automl.batch.store import Store
+
+    if only_check:
+        entries = [entry for _, entry, _ in check(config, base, terminal)]
+    else:
+        entries = Batch(config, base, Store(out), terminal).run()
+        terminal.verdicts([entry.row() for entry in entries])
+        terminal.console.print(text(f"Reports: {out / 'index.html'}"))
+    if any(entry.error for entry in entries):
+        raise typer.Exit(FAILED)
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    source: Annotated[Path, typer.Argument(metavar="CONFIG_OR_DATA", help="A YAML batch file, or one data file.")],
+    target: Annotated[str | None, typer.Option(help="The column to predict, for a data file.")] = None,
+    automl_seconds: Annotated[int | None, typer.Option(min=1, help="AutoML's time. Default: 60.")] = None,
+    time_budget: Annotated[float | None, typer.Option(help="The retrofit's time. Default: 60.")] = None,
+    out: OutFolder = Path("runs"),
+    check: Annotated[bool, typer.Option("--check", help="Read and check everything, and train nothing.")] = False,
+    scheduler: Scheduler = None,
+    ignore: Ignore = None,
+    missing: Missing = None,
+    column_types: Types = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Run AutoML, retrofit it and write reports. The same command resumes a batch that was stopped."""
+    from tcr_automl.batch import config
+
+    dataset = _reading(context) | ({"ignore": ignore} if ignore else {}) | ({"target": target} if target else {})
+    dataset |= {} if automl_seconds is None else {"automl": {"max_runtime_secs": automl_seconds}}
+    dataset |= {} if time_budget is None else {"retrofit": {"time_budget": time_budget}}
+    if source.suffix.lower() in (".yaml", ".yml"):
+        if dataset:
+            raise TcrError(f"With a config, set {', '.join(dataset)} in the file, and not on the command line.")
+        batch, base = config.load(source), source.parent
+    elif target is None:
+        raise TcrError(f"Name the column of {source} to predict with --target. A config's name must end in .yaml.")
+    else:
+        batch, base = config.validate({"datasets": [{"path": str(source)} | dataset]}), Path()
+    _batch(batch.model_copy(update={"scheduler": scheduler or batch.scheduler}), base, out, only_check=check)
+
+
+@app.command()
+def demo(out: OutFolder = Path("runs/demo")) -> None:
+    """Run a batch of about a minute on data that needs no download."""
+    from tcr_automl.batch import config
+
+    _batch(config.load(Path(__file__).with_name("demo.yaml")), Path(), out)
+
+
+@app.command()
+def robustness(
+    context: typer.Context,
+    data: Data,
+    target: Annotated[str, typer.Option(help="The target column.")],
+    out: OutFile = None,
+    sample_size: Annotated[int | None, typer.Option(help="Give proxy values from a sample of this many rows.")] = None,
+    n_jobs: Annotated[int | None, typer.Option(help="Threads. Default: all cores.")] = None,
+    scheduler: Scheduler = None,
+    ignore: Ignore = None,
+    missing: Missing = None,
+    column_types: Types = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Write each row with its sensitivity, robustness and partner. Needs no Java."""
+    from tcr_automl.data import dataset, settings, sources, writing
+    from tcr_automl.report.terminal import Terminal
+    from tcr_automl.robustness.scores import robustness_scores
+
+    writing.check_output(out, data)
+    reading, terminal = settings.Reading(**_reading(context)), Terminal()
+    rows = dataset.labelled(sources.read_files(data, reading, [target]), reading, target, ignore=ignore or ())
+    for note in rows.notes:
+        terminal.say(data.name, note)
+    with terminal.bar("Robustness") as progress:
+        X, y = rows.table[rows.predictors], rows.table[rows.target]
+        scores = robustness_scores(X, y, sample_size=sample_size, n_jobs=n_jobs, scheduler=scheduler, progress=progress)
+    writing.write_table(writing.beside(rows.table, scores), out)
+
+
+@app.command()
+def predict(
+    context: typer.Context,
+    run_dir: Annotated[Path, typer.Argument(help="A saved run: the folder that holds result.json.")],
+    data: Data,
+    out: OutFile = None,
+    missing: Missing = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Score new rows with a saved run, whatever their column order."""
+    from tcr_automl.batch.predict import predict as score
+    from tcr_automl.data.writing import check_output, write_table
+
+    check_output(out, data)
+    write_table(score(run_dir, data, _reading(context)), out)
+
+
+def main() -> None:
+    try:
+        app()
+    except (TcrError, OSError) as error:
+        from tcr_automl.report.terminal import Terminal
+
+        Terminal().fail("Error", str(error))
+        sys.exit(BAD_INPUT)

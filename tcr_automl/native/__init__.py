@@ -1,0 +1,1 @@
+"""The backend whose source and winner are scikit-learn XGBRegressors."""

@@ -1,0 +1,110 @@
+"""A run as plain data: the content of result.json, and of every page and table."""
+
+import math
+import platform
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tcr_automl.analysis.factor_guide import traits
+from tcr_automl.boosting.metrics import summary as errors
+from tcr_automl.boosting.rows import Rows
+from tcr_automl.data.arrays import digest
+from tcr_automl.data.columns import kind_of
+from tcr_automl.report.findings import Findings
+from tcr_automl.search.evidence import Sample
+from tcr_automl.search.outcome import Outcome
+
+PACKAGES = ("tcr-automl", "h2o", "numpy", "polars", "optuna", "scikit-learn")
+
+
+def plain(value: Any) -> Any:
+    """JSON's types alone, with None for what is not finite."""
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | set | np.ndarray):
+        return [plain(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def versions() -> dict[str, str]:
+    import xgboost
+
+    found = {"python": platform.python_version(), "xgboost": xgboost.__version__}
+    for package in PACKAGES:
+        try:
+            found[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    return found
+
+
+def scores_on(rows: Rows, predictions: dict[str, np.ndarray]) -> dict[str, Any]:
+    return {"rows": len(rows), "scores": {name: errors(rows.y, one, rows.weights) for name, one in predictions.items()}}
+
+
+def _test(findings: Findings) -> dict[str, Any] | None:
+    if (rows := findings.test) is None:
+        return None
+    found, predictions = scores_on(rows, findings.test_predictions), findings.test_predictions
+    if "challenger" in predictions:
+        sample = Sample(findings.outcome.backend.metric, rows.y, rows.weights, findings.test_clusters)
+        found |= sample.gain(predictions["challenger"], predictions["leader"]).as_dict()
+    return found
+
+
+def _data(outcome: Outcome) -> dict[str, Any]:
+    backend, encoding = outcome.backend, outcome.backend.encoding
+    kinds = {name: "category" if name in encoding.levels else "number" for name in encoding.columns}
+    found: dict[str, Any] = {"target": backend.target, "columns": kinds}
+    if outcome.problem:
+        rows = outcome.problem.training
+        kinds |= {column.name: kind_of(column.dtype) for column in rows.features}
+        labelled = rows.features.with_columns(pl.Series(backend.target, rows.y))
+        found |= traits(rows.y, rows.features.width) | {"sha256": digest(labelled)}
+    return found
+
+
+def summarise(findings: Findings) -> dict[str, Any]:
+    outcome = findings.outcome
+    backend, judgement = outcome.backend, outcome.judgement
+    evidence = judgement and judgement.over_leader.as_dict() | {
+        "p_value": judgement.over_leader.p_value(outcome.options.min_gain),
+        "estimated": judgement.estimated,
+        "where": judgement.where,
+        "gain_over_source": judgement.over_source.value,
+    }
+    found: dict[str, Any] = plain(
+        {
+            "title": findings.title,
+            "verdict": outcome.verdict,
+            "promoted": outcome.promoted,
+            "metric": backend.metric.name,
+            "engine": backend.engine,
+            "leader": backend.leader.name,
+            "source": backend.source.name,
+            "challenger": outcome.challenger and outcome.challenger.name,
+            "evidence": evidence,
+            "needed_budget": outcome.needed_budget,
+            "attribution": outcome.attribution,
+            "costs": findings.costs,
+            "comparison": outcome.comparison.to_dicts(),
+            "trials": outcome.trials.filter(~pl.col("refining")).drop("refining").to_dicts(),
+            "test": _test(findings),
+            "analyses": findings.analyses,
+            "exact_robustness": outcome.exact_robustness,
+            "data": _data(outcome),
+            "notes": outcome.notes,
+            "seconds": outcome.seconds,
+            "seed": outcome.options.seed,
+            "options": dict(outcome.options),
+            "versions": versions(),
+        }
+        | findings.run
+    )
+    return found

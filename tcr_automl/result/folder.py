@@ -1,0 +1,77 @@
+"""The run folder: writing it without ever leaving half a result, and reading it back."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tcr_automl.errors import TcrError
+
+FORMAT = 1
+SUMMARY = "result.json"
+FILES = (SUMMARY, "report.html", "comparison.csv", "rows.parquet", "params.yaml")
+OPTIONAL = ("added_rows.parquet", "splits.json", "model.h2o", "model.ubj")  # an earlier run's must not linger
+
+
+def file_hash(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _flush(file: Path) -> None:
+    with file.open("rb+") as stream:
+        os.fsync(stream.fileno())
+
+
+@contextmanager
+def staged(folder: Path, scratch: Path | None = None) -> Iterator[Path]:
+    """A place to write files, which reach `folder` only if all goes well. Other files in `folder` are left alone.
+
+    A new folder appears in one step. In an existing one result.json changes last, and holds the model's hash.
+    """
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    if folder.exists() and not folder.is_dir():
+        raise TcrError(f"{folder} is a file, so no run folder can go there. Choose another path.")
+    with tempfile.TemporaryDirectory(
+        prefix=".tcr-", dir=scratch or (folder if folder.exists() else folder.parent)
+    ) as parent:
+        (draft := Path(parent, "draft")).mkdir()
+        yield draft
+        files = sorted(draft.iterdir(), key=lambda file: (file.name == SUMMARY, not file.name.startswith("model")))
+        for file in files:
+            _flush(file)
+        if not folder.exists():
+            draft.rename(folder)
+            return
+        names = {file.name for file in files}
+        stale = [
+            folder / name for name in OPTIONAL if name not in names and SUMMARY in names and (folder / SUMMARY).exists()
+        ]
+        for file in files:
+            file.replace(folder / file.name)
+        for file in stale:
+            file.unlink(missing_ok=True)
+
+
+def write_json(file: Path, content: Any) -> None:
+    file.write_text(json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8")
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    """The content of result.json, once it is known to be whole and to belong to the model beside it."""
+    try:
+        summary: dict[str, Any] = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+        version, model = summary["format_version"], summary.get("model")
+        if version > FORMAT:
+            raise TcrError(f"{folder} has format {version}, and this tcr-automl reads up to {FORMAT}. Upgrade it.")
+        if model and file_hash(folder / Path(model["file"]).name) != model["sha256"]:
+            raise TcrError(f"The model in {folder} is not the one that {SUMMARY} describes. Run or save it again.")
+    except (OSError, KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise TcrError(
+            f"{folder} is not a whole run folder ({error}). Give a folder with a {SUMMARY} in it."
+        ) from error
+    return summary

@@ -1,0 +1,39 @@
+import h2o
+import pytest
+from hypothesis import HealthCheck, settings
+from support import houses
+
+from tcr_automl.cluster import frames, rest
+from tcr_automl.cluster.server import LocalServer
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def server():
+    with LocalServer(memory="3g") as local:
+        local.connect()
+        yield local
+        h2o.connection().close()
+
+
+@pytest.fixture
+def upload(server):
+    return lambda table: frames.upload(table, rest.new_key("test"))
+
+
+@pytest.fixture(scope="session")
+def stacked(server):
+    """AutoML with H2O's defaults for cross-validation, and an ensemble on top."""
+    from h2o.automl import H2OAutoML
+
+    frame = frames.upload(houses(700), "houses")
+    run = H2OAutoML(
+        max_models=3, nfolds=3, seed=1, include_algos=["XGBoost", "GLM", "StackedEnsemble"], project_name="stacked"
+    )
+    run.train(y="price", training_frame=frame)
+    assert run.leader.algo == "stackedensemble"
+    return run

@@ -1,0 +1,195 @@
+"""`tcr-automl run` as a real process, with real faults."""
+
+import json
+import os
+import subprocess
+import time
+
+import numpy as np
+import polars as pl
+import psutil
+import pytest
+import requests
+import yaml
+from support import COMMAND, command, houses, keys
+
+from tcr_automl import robustness_scores
+
+TINY = {
+    "automl": {"max_models": 1, "include_algos": ["XGBoost"], "nfolds": 0},
+    "retrofit": {"n_trials": 3, "methods": ["tcr"], "max_trees": 100},
+}
+
+
+def batch(folder, names, **top):
+    for seed, name in enumerate(names):
+        if not (folder / f"{name}.csv").exists():
+            houses(400, seed).write_csv(folder / f"{name}.csv")
+    datasets = [{"path": f"{name}.csv", "target": "price"} for name in names]
+    (folder / "batch.yaml").write_text(yaml.safe_dump(TINY | {"datasets": datasets} | top))
+    return ["run", folder / "batch.yaml", "--out", folder / "out"]
+
+
+def summary(folder, name):
+    return json.loads((folder / "out" / name / "result.json").read_text())
+
+
+def statuses(folder):
+    return pl.read_csv(folder / "out/summary.csv")["status"].to_list()
+
+
+def until(condition):
+    end = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < end
+        time.sleep(0.02)
+    return found
+
+
+def started(arguments):
+    return psutil.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def java_of(process):
+    return until(lambda: next((child for child in process.children(recursive=True) if child.name() == "java"), None))
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.fixture
+def borrowed(server, monkeypatch):
+    monkeypatch.setenv("H2O_USERNAME", server.auth[0])
+    monkeypatch.setenv("H2O_PASSWORD", server.auth[1])
+    return {"url": server.url}
+
+
+def test_our_server_is_on_loopback_behind_a_password(server):
+    java = java_of(psutil.Process(server.process.pid))
+    assert {one.laddr.ip.removeprefix("::ffff:") for one in java.net_connections()} == {"127.0.0.1"}
+    assert not java.net_connections("udp")
+    assert requests.get(f"{server.url}/3/Frames", timeout=10).status_code == 401
+    assert server.auth[1] not in " ".join(java.cmdline())
+
+
+def test_kill_9_then_a_dead_h2o_then_resuming(tmp_path):
+    arguments = batch(tmp_path, ["a", "b", "c"])
+    process = started(arguments)
+    java = java_of(process)
+    until((tmp_path / "out/a/result.json").exists)
+    process.kill()
+    process.wait()
+    until(lambda: gone(java))
+    first = summary(tmp_path, "a")
+
+    process = started(arguments)
+    java = java_of(process)
+    until(lambda: any(one.status == "ESTABLISHED" for one in java.net_connections()))
+    time.sleep(1)
+    java.kill()
+    assert process.wait() == 1
+    assert [status == "failed" for status in statuses(tmp_path)] == [False, True, False]
+    assert "H2O died" in (tmp_path / "out/index.html").read_text()
+
+    third, done = summary(tmp_path, "c"), command(*arguments)
+    assert done.returncode == 0 and done.stderr.count("skipped") == 2
+    assert (summary(tmp_path, "a"), summary(tmp_path, "c")) == (first, third) and "failed" not in statuses(tmp_path)
+
+
+def test_a_borrowed_cluster_changes_failures_and_predictions(tmp_path, borrowed, stacked):
+    before, stacking = keys(), {"max_models": 2, "nfolds": 2, "include_algos": ["XGBoost", "GLM", "StackedEnsemble"]}
+    (tmp_path / "broken.csv").write_text("area,cost\n1,2\n")
+    done = command(*batch(tmp_path, ["a", "broken"], h2o=borrowed, automl=stacking, splits=2))
+    assert done.returncode == 1 and done.stderr.index("'price' is not a column") < done.stderr.index("Training")
+    assert keys() == before
+    assert len(json.loads((tmp_path / "out/a/splits.json").read_text())) == 2
+    assert not any(os.environ["H2O_PASSWORD"].encode() in file.read_bytes() for file in (tmp_path / "out/a").iterdir())
+
+    earlier = summary(tmp_path, "a")
+    assert (
+        command(*batch(tmp_path, ["a"], h2o=borrowed, automl={"max_models": 1, "include_algos": ["GLM"]})).returncode
+        == 1
+    )
+    assert summary(tmp_path, "a") == earlier and "earlier run" in (tmp_path / "out/index.html").read_text()
+
+    (tmp_path / "out/a/mine.txt").write_text("kept")
+    table = houses(400, 5)
+    table.write_csv(tmp_path / "a.csv")
+    assert command(*batch(tmp_path, ["a"], h2o=borrowed, refit=True)).returncode == 0
+    assert summary(tmp_path, "a")["data_sha256"] != earlier["data_sha256"] and keys() == before
+    assert (tmp_path / "out/a/mine.txt").exists() and not (tmp_path / "out/a/splits.json").exists()
+    assert pl.read_parquet(tmp_path / "out/a/rows.parquet")["row"].to_list() == list(range(400))
+
+    table[:, ::-1].write_csv(tmp_path / "new.tsv", separator="\t")
+    assert (
+        command("predict", tmp_path / "out/a", tmp_path / "new.tsv", "--out", tmp_path / "scored.parquet").returncode
+        == 0
+    )
+    assert (pl.read_parquet(tmp_path / "scored.parquet")["predict"] - table["price"]).abs().mean() < 30
+
+    saved = summary(tmp_path, "a")
+    (tmp_path / "out/a/result.json").write_text(
+        json.dumps(saved | {"model": saved["model"] | {"h2o_version": "3.1.4"}})
+    )
+    refused = command("predict", tmp_path / "out/a", tmp_path / "new.tsv")
+    assert refused.returncode == 2 and "3.1.4" in refused.stderr and saved["model"]["h2o_version"] in refused.stderr
+
+
+BASELINES = {
+    "report": {"baselines": ["lowess", "boosted_lowess", "xgboost"], "baselines_only": True},
+    "splits": {"folds": 3},
+}
+
+
+def test_a_second_run_is_refused_and_another_targets_result_is_kept(tmp_path):
+    from tcr_automl.batch.store import Store
+
+    arguments = batch(tmp_path, ["a"], **BASELINES)
+    with Store(tmp_path / "out").locked():
+        assert "Another run is writing" in command(*arguments).stderr
+    assert command(*arguments).returncode == 0 and "boosted_lowess" in (tmp_path / "out/index.html").read_text()
+    earlier = summary(tmp_path, "a")
+    assert command(*batch(tmp_path, ["a"], **BASELINES, datasets=[{"path": "a.csv", "target": "area"}])).returncode == 0
+    assert summary(tmp_path, "a.earlier-1") == earlier != summary(tmp_path, "a")
+
+
+def test_dask_gives_the_local_results_though_a_worker_is_killed(tmp_path, borrowed):
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+        address, table = cluster.scheduler_address, houses(6000)
+        X, y = table.drop("price"), table["price"]
+        assert robustness_scores(X, y, scheduler=address).equals(robustness_scores(X, y))
+
+        workers = client.run(os.getpid)
+        process = started(batch(tmp_path, ["a", "b"], scheduler=address))
+        victim = psutil.Process(
+            workers[
+                until(
+                    lambda: next(
+                        (
+                            name
+                            for name, tasks in client.processing().items()
+                            if any("_on_worker" in str(task) for task in tasks)
+                        ),
+                        None,
+                    )
+                )
+            ]
+        )
+        java = java_of(victim)
+        victim.kill()
+        assert process.wait() == 0
+        until(lambda: gone(java))
+
+    (local := tmp_path / "local").mkdir()
+    assert command(*batch(local, ["a", "b"], h2o=borrowed)).returncode == 0
+    for name in "ab":
+        here, there = summary(local, name), summary(tmp_path, name)
+        assert here["verdict"] == there["verdict"]
+        np.testing.assert_allclose(here["test"]["scores"]["source"]["rmse"], there["test"]["scores"]["source"]["rmse"])
