@@ -26,7 +26,7 @@ def sample(rows: int, seed: int, signal: bool) -> pl.DataFrame:
 
 @contextmanager
 def leader(train: pl.DataFrame, ensemble: bool, signal: bool, seed: int) -> Iterator[Any]:
-    """A stacked AutoML with H2O's defaults, or one XGBoost, which on noise can make no split and so predicts the mean."""
+    """A stacked AutoML with H2O's defaults, or one XGBoost, which on noise cannot split and so predicts the mean."""
     if ensemble:
         settings = {"max_models": 2, "include_algos": ["XGBoost", "GLM", "StackedEnsemble"], "nfolds": 5, "seed": seed}
         with automl.trained(

@@ -17,6 +17,7 @@ import tcr_automl
 from tcr_automl.analysis.factor_guide import fit_guide
 from tcr_automl.boosting.folds import stratified_folds
 from tcr_automl.cluster import automl, frames, rest
+from tcr_automl.search import plan
 
 CONSERVATIVE = {"tcr": {"factor": 0.9, "fraction": 0.1}, "denseweight": {"alpha": 0.1}, "axil": None, "smogn": None}
 GRIDS = {"tcr": None, "denseweight": None}
@@ -57,6 +58,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--guide", type=Path)
     options = parser.parse_args()
+    plan.ENOUGH_VALIDATION = 1  # one validation fold chooses from the grids, since the splits repeat it
     with common.cluster(options):
         results = {
             name: [

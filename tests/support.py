@@ -50,14 +50,3 @@ def scaled(values):
 
 def command(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
-
-
-def keys():
-    import h2o
-
-    from tcr_automl.cluster import frames
-
-    listing = h2o.rapids("(tmp= listing_of_keys (ls))")["key"]["name"]
-    found = set(frames.download(listing).to_series())
-    h2o.rapids(f"(rm {listing})")
-    return found

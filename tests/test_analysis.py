@@ -24,7 +24,7 @@ def test_misalignment_is_the_weighted_angle_whatever_the_sign(angle, sign):
 
 
 def test_robustness_separates_rows_where_chance_does_not():
-    correlated = X @ np.triu(np.ones((3, 3)))
+    correlated = np.c_[X[:, 0], X[:, 1], np.where(X[:, 0] > 0.5, X[:, 1], 1 - X[:, 1]) + 0.1 * X[:, 2]]
     table = tcr_automl.weighted_misalignment(correlated, Y)
     assert table.shape == (9, 9) and table[8, 0] > 2 * table[0, 8] and not np.diag(table).any()
     aucs = tcr_automl.adversarial_validation(X[:1200], Y[:1200], X[1200:])

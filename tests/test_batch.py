@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,9 +13,10 @@ import psutil
 import pytest
 import requests
 import yaml
-from support import COMMAND, command, houses, keys
+from support import COMMAND, command, houses
 
 from tcr_automl import robustness_scores
+from tcr_automl.cluster.frames import all_keys
 
 TINY = {
     "automl": {"max_models": 1, "include_algos": ["XGBoost"], "nfolds": 0},
@@ -54,6 +57,16 @@ def java_of(process):
     return until(lambda: next((child for child in process.children(recursive=True) if child.name() == "java"), None))
 
 
+def is_training(java):
+    flags = java.cmdline()
+    port, realm = (flags[flags.index(flag) + 1] for flag in ("-port", "-login_conf"))
+    with suppress(requests.RequestException):
+        answer = requests.get(
+            f"http://127.0.0.1:{port}/3/Jobs", auth=tuple(Path(realm).read_text().strip().split(": ")), timeout=9
+        )
+        return answer.ok and any("AutoML" in job["description"] for job in answer.json()["jobs"])
+
+
 def gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -88,8 +101,7 @@ def test_kill_9_then_a_dead_h2o_then_resuming(tmp_path):
 
     process = started(arguments)
     java = java_of(process)
-    until(lambda: any(one.status == "ESTABLISHED" for one in java.net_connections()))
-    time.sleep(1)
+    until(lambda: is_training(java))
     java.kill()
     assert process.wait() == 1
     assert [status == "failed" for status in statuses(tmp_path)] == [False, True, False]
@@ -101,11 +113,14 @@ def test_kill_9_then_a_dead_h2o_then_resuming(tmp_path):
 
 
 def test_a_borrowed_cluster_changes_failures_and_predictions(tmp_path, borrowed, stacked):
-    before, stacking = keys(), {"max_models": 2, "nfolds": 2, "include_algos": ["XGBoost", "GLM", "StackedEnsemble"]}
+    before, stacking = (
+        all_keys(),
+        {"max_models": 2, "nfolds": 2, "include_algos": ["XGBoost", "GLM", "StackedEnsemble"]},
+    )
     (tmp_path / "broken.csv").write_text("area,cost\n1,2\n")
     done = command(*batch(tmp_path, ["a", "broken"], h2o=borrowed, automl=stacking, splits=2))
     assert done.returncode == 1 and done.stderr.index("'price' is not a column") < done.stderr.index("Training")
-    assert keys() == before
+    assert all_keys() == before
     assert len(json.loads((tmp_path / "out/a/splits.json").read_text())) == 2
     assert not any(os.environ["H2O_PASSWORD"].encode() in file.read_bytes() for file in (tmp_path / "out/a").iterdir())
 
@@ -120,7 +135,7 @@ def test_a_borrowed_cluster_changes_failures_and_predictions(tmp_path, borrowed,
     table = houses(400, 5)
     table.write_csv(tmp_path / "a.csv")
     assert command(*batch(tmp_path, ["a"], h2o=borrowed, refit=True)).returncode == 0
-    assert summary(tmp_path, "a")["data_sha256"] != earlier["data_sha256"] and keys() == before
+    assert summary(tmp_path, "a")["data_sha256"] != earlier["data_sha256"] and all_keys() == before
     assert (tmp_path / "out/a/mine.txt").exists() and not (tmp_path / "out/a/splits.json").exists()
     assert pl.read_parquet(tmp_path / "out/a/rows.parquet")["row"].to_list() == list(range(400))
 

@@ -45,13 +45,15 @@ def test_in_a_browser_users_text_is_text_and_a_phone_need_not_scroll_sideways(re
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not browser:
         pytest.skip("needs Chromium")
-    probe = """<body><iframe width=360 srcdoc="%s" onload="const d = this.contentDocument; document.title = JSON.stringify({
-        injected: d.querySelectorAll('script, img').length, spare: d.documentElement.clientWidth - d.documentElement.scrollWidth,
-        plotted: [...d.querySelectorAll('svg text')].map(one => one.textContent)})"></iframe>"""
+    probe = """<body><iframe width=360 srcdoc="%s" onload="const d = this.contentDocument, root = d.documentElement;
+        document.title = JSON.stringify({
+            injected: d.querySelectorAll('script, img').length, spare: root.clientWidth - root.scrollWidth,
+            plotted: [...d.querySelectorAll('svg text')].map(one => one.textContent)})"></iframe>"""
     (tmp_path / "probe.html").write_text(
         '<meta charset="utf-8">' + probe % html.escape(result.report()), encoding="utf-8"
     )
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync"
     root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     arguments = [
         browser,

@@ -167,7 +167,12 @@ def test_bad_input_is_named(X, y, cause):
 def test_the_command_writes_rows_with_scores_and_never_imports_h2o(tmp_path):
     table = houses(200)
     table.write_csv(tmp_path / "houses.csv")
-    script = "import sys, atexit; from tcr_automl.cli import main; atexit.register(lambda: print('h2o' in sys.modules, file=sys.stderr)); main()"
+    script = """
+import atexit, sys
+from tcr_automl.cli import main
+atexit.register(lambda: print("h2o" in sys.modules, file=sys.stderr))
+main()
+"""
     done = subprocess.run(
         [sys.executable, "-c", script, "robustness", tmp_path / "houses.csv", "--target", "PRICE"],
         capture_output=True,

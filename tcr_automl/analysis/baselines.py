@@ -1,6 +1,7 @@
 """Other learners to set beside the retrofit: LOWESS, boosted LOWESS, and the boosting tutorial's XGBoost."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -33,7 +34,7 @@ def baseline_predictions(name: str, train: Rows, test: pl.DataFrame, tau: float)
         raise NotApplicable(
             f"LOWESS compares every pair of rows, and {n:,} rows of {matrix.shape[1]} columns are too many"
         )
-    models = {
+    models: dict[str, Any] = {
         "lowess": Lowess(tau),
         "boosted_lowess": BoostedLowess(tau),
         "xgboost": XGBRegressor(n_estimators=100, reg_lambda=20, reg_alpha=1, gamma=10, max_depth=3),

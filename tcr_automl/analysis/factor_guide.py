@@ -55,7 +55,7 @@ def _best_factor(runs: list[dict[str, Any]], metric: str) -> float | None:
 
 
 def fit_guide(datasets: list[list[dict[str, Any]]]) -> dict[str, Any]:
-    """From each dataset's run summaries. Errors are mean distances from the best factor, each dataset left out in turn."""
+    """From each dataset's run summaries. Errors are mean misses of the best factor, each dataset left out in turn."""
     guide = {}
     for metric in METRICS:
         known = [(runs[0]["data"], best) for runs in datasets if (best := _best_factor(runs, metric)) is not None]

@@ -25,9 +25,9 @@ MOST_BYTES, MOST_NODES = 1_000_000, 200_000
 class Splits(Settings):
     """`repeats` stratified 4:1 splits or, with `folds`, that many rounds of k-fold."""
 
-    repeats: int = Field(1, ge=1, le=1000)
-    folds: int | None = Field(None, ge=2, le=100)
-    seed: int = Field(0, ge=0)
+    repeats: int = Field(default=1, ge=1, le=1000)
+    folds: int | None = Field(default=None, ge=2, le=100)
+    seed: int = Field(default=0, ge=0)
 
     @property
     def count(self) -> int:
@@ -36,8 +36,8 @@ class Splits(Settings):
 
 class Cluster(Settings):
     url: str | None = None
-    memory: str | None = Field(None, pattern=r"^\d+[mMgG]$")
-    threads: int | None = Field(None, ge=1)
+    memory: str | None = Field(default=None, pattern=r"^\d+[mMgG]$")
+    threads: int | None = Field(default=None, ge=1)
 
     @field_validator("url")
     @classmethod
@@ -51,7 +51,7 @@ class Report(Settings):
     rows: bool = True
     analyses: list[Literal["misalignment", "adversarial", "proxies"]] = []
     baselines: list[str] = []
-    tau: float = Field(1.2, gt=0)
+    tau: float = Field(default=1.2, gt=0)
     baselines_only: bool = False
 
     @model_validator(mode="after")
@@ -170,13 +170,13 @@ def _with_names(datasets: list[DatasetConfig]) -> list[DatasetConfig]:
     def derived(dataset: DatasetConfig, detail: int) -> str:
         path = Path(dataset.source)
         stem = Path(path.name.removesuffix(".gz")).stem.replace("*", "").strip("_-") or path.parent.name
-        parts = [
+        choices: list[list[str | None]] = [
             [stem],
             [stem, dataset.target],
             [path.parent.name, stem],
             [path.parent.name, path.name, dataset.target],
-        ][detail]
-        name = UNSAFE.sub("_", "_".join(filter(None, parts))[-LONGEST_NAME:]) or "dataset"
+        ]
+        name = UNSAFE.sub("_", "_".join(filter(None, choices[detail]))[-LONGEST_NAME:]) or "dataset"
         return dataset.name or (f"{name}_data" if name.lower() in RESERVED else name)
 
     names = [derived(dataset, 0) for dataset in datasets]
@@ -210,7 +210,7 @@ def _lines(root: Any) -> dict[tuple[Any, ...], int]:
     waiting: list[tuple[tuple[Any, ...], Any]] = [((), root)]
     while waiting:
         place, node = waiting.pop()
-        children = (
+        children: list[tuple[Any, Any, Any]] = (
             [(at, item, item) for at, item in enumerate(node.value)] if isinstance(node, yaml.SequenceNode) else []
         )
         children += (

@@ -68,7 +68,8 @@ def _check(prepared: Prepared) -> None:
     config, split, table = prepared.config, prepared.split(0), prepared.table
     if len(split.train) < MIN_ROWS or len(split.test) < 2:
         raise TcrError(
-            f"Too few rows: {len(split.train)} to train on and {len(split.test)} to test on, where {MIN_ROWS} and 2 are needed."
+            f"Too few rows: {len(split.train)} to train on and {len(split.test)} to test on; "
+            f"{MIN_ROWS} and 2 are needed."
         )
     if table[prepared.target][split.train].n_unique() == 1:
         raise TcrError(f"The target {prepared.target!r} is constant, so there is nothing to learn. Check it.")

@@ -29,10 +29,9 @@ def _forget(project: str, run: Any) -> None:
             state = h2o.api(f"GET /99/AutoML/{run.key}")
             marks.append(str(rest.key_of(state["training_frame"])).split("_training_")[0])
             h2o.api(f"DELETE /3/DKV/{run.key}", data={"cascade": True})
-        for kind, field in (("Models", "model_id"), ("Frames", "frame_id")):
-            for entry in h2o.api(f"GET /3/{kind}")[kind.lower()]:
-                if any(mark in (key := entry[field]["name"]) for mark in marks):
-                    rest.remove(key)
+        for key in frames.all_keys():
+            if any(mark in key for mark in marks):
+                rest.remove(key)
 
 
 @contextmanager

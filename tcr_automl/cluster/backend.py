@@ -16,7 +16,7 @@ from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.clock import Deadline
 from tcr_automl.cluster import baselines, frames, leaderboard, models, rest, translate
 from tcr_automl.cluster.board import read_board
-from tcr_automl.cluster.origin import Origin
+from tcr_automl.cluster.origin import HOLDOUT, Origin
 from tcr_automl.search.options import Options
 from tcr_automl.search.problem import Baseline, Problem, Trained
 from tcr_automl.weightings.method import Weighted
@@ -142,7 +142,7 @@ class H2OBackend:
         ranked_on = "leaderboard frame" if self.board.frames.get("leaderboard") else "cross-validation"
         if not self.board.frames.get("leaderboard") and not self.source.model.actual_params["nfolds"]:
             ranked_on = ranked_on if translate.column_of(self.source.model, "fold") else "validation frame"
-        if problem and problem.holdout_name == "the holdout":
+        if problem and problem.holdout_name == HOLDOUT:
             held = problem.rows[np.arange(problem.n, len(problem.rows))]
             scores, ranked_on = leaderboard.rescored(list(scores), held, self.metric.power), "holdout"
         bases = {key: ranked_on if own else "not scored" for key, own in scores.items()}

@@ -33,7 +33,7 @@ def _kept(model: Any, deadline: Deadline) -> tuple[np.ndarray, float] | None:
 
 
 def _from_ensemble(model: Any, ensemble: Any, deadline: Deadline) -> tuple[np.ndarray, float] | None:
-    """By default AutoML deletes those, but an ensemble keeps its members' in the frame that its metalearner learnt from.
+    """By default AutoML deletes those, but an ensemble keeps its members' as its metalearner's training frame.
 
     The metalearner has seen these rows, which flatters the ensemble slightly, and so counts against us.
     """

@@ -81,6 +81,12 @@ def download(key: str, names: list[str] | None = None, deadline: Deadline | None
     )
 
 
+def all_keys() -> set[str]:
+    with rest.temporary("keys") as key:
+        rest.assign(key, "(ls)")
+        return set(download(key).to_series())
+
+
 def predict(model: Any, expression: str, deadline: Deadline) -> np.ndarray:
     """`expression` must leave out the target, or H2O stores scores on the model."""
     with rest.temporary("rows") as rows, rest.temporary("predictions") as predictions:

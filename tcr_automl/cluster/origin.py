@@ -1,7 +1,8 @@
 """Finds the rows behind a run, and downloads them as a problem for the search."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import h2o
@@ -22,12 +23,13 @@ from tcr_automl.search.problem import Problem, group_codes, moments
 
 AUTOML_PART = re.compile(r"AutoML_\d+_\d{8}_\d+_(?:training|validation|blending|leaderboard)_(.+)")
 BYTES_PER_CELL = 60  # the table, its matrices and its distances together
+HOLDOUT = "the holdout"
 OVERLAP = 0.3  # a share of repeated rows this far above the training rows' own is no accident
 
 
 def _height(key: str | None) -> int | None:
     frame = rest.describe_frame(key)
-    return frame and frame["rows"]
+    return frame["rows"] if frame else None
 
 
 def _user_key(frame: Any, name: str) -> str:
@@ -91,7 +93,7 @@ class Origin:
         ranked_on = keys.get("leaderboard") if _height(keys.get("leaderboard")) else None
         unseen = ranked_on if ranked_on in own else None
         if holdout is not None:
-            return cls(board, encoding, parts, unseen, _user_key(holdout, "holdout"), "the holdout", notes)
+            return cls(board, encoding, parts, unseen, _user_key(holdout, "holdout"), HOLDOUT, notes)
         outside = None if unseen else ranked_on
         return cls(board, encoding, parts, unseen, outside, outside and "the leaderboard frame", notes)
 
@@ -110,7 +112,7 @@ class Origin:
         needed = rows * (len(self.encoding.columns) * BYTES_PER_CELL + width * 16)
         if needed > (available := psutil.virtual_memory().available):
             raise TcrError(
-                f"The frame is too large for this machine: its {rows:,} rows need about {needed / 1e9:.1f} GB of memory, "
+                f"The frame is too large for this machine: its {rows:,} rows need about {needed / 1e9:.1f} GB, "
                 f"and {available / 1e9:.1f} GB are free. Use a larger machine, or pass a sample as training_frame."
             )
         return rows * (len(self.encoding.columns) + 1)
@@ -150,6 +152,22 @@ class Origin:
             else None
         )
 
+    def _holdout(
+        self, names: list[str], core: list[str], table: pl.DataFrame, deadline: Deadline
+    ) -> pl.DataFrame | None:
+        if not self.holdout:
+            return None
+        there = frames.column_types(self.holdout)
+        held = frames.download(self.holdout, [name for name in names if name in core or name in there], deadline)
+        if not _overlaps(held[core], table[core]):
+            return held
+        if self.holdout_name == HOLDOUT:
+            raise TcrError("The holdout repeats rows of the training frame, so it cannot judge. Pass other rows.")
+        raise TcrError(
+            "The leaderboard frame repeats training rows, so it flatters whichever model overfits most. Pass a "
+            "holdout, or train AutoML without that frame."
+        )
+
     def load(self, options: Options, deadline: Deadline) -> tuple[Problem, np.ndarray]:
         """Also gives the positions of the holdout rows in their frame."""
         source, present = self.board.source, list(frames.column_types(self.parts[0]))
@@ -162,44 +180,33 @@ class Origin:
         names = list(dict.fromkeys([*core, *roles]))
         table = pl.concat([frames.download(key, names, deadline) for key in self.parts])
         rows, positions = self._rows(table, "the training frame")
-        context, held_at = table[positions], np.empty(0, dtype=np.int64)
-        if self.holdout:
-            there = frames.column_types(self.holdout)
-            held = frames.download(self.holdout, [name for name in names if name in core or name in there], deadline)
-            if not _overlaps(held[core], table[core]):
-                extra, held_at = self._rows(held, str(self.holdout_name))
-                extra = Rows(extra.features.cast(rows.features.schema), extra.y, extra.weights)
-                rows, context = rows + extra, pl.concat([context, held[held_at]], how="diagonal_relaxed")
-            elif self.holdout_name == "the holdout":
-                raise TcrError("The holdout repeats rows of the training frame, so it cannot judge. Pass other rows.")
-            else:
-                raise TcrError(
-                    "The leaderboard frame repeats training rows, so its ranking is not to be trusted. Train AutoML without it."
-                )
+        held, held_at = self._holdout(names, core, table, deadline), np.empty(0, dtype=np.int64)
+        if held is not None:
+            extra, held_at = self._rows(held, str(self.holdout_name))
+            rows += replace(extra, features=extra.features.cast(rows.features.schema))
+
+        def along(name: str | None, convert: Callable[[pl.Series], np.ndarray]) -> np.ndarray | None:
+            """For training and holdout rows. Where the holdout lacks the column, each of its rows stands alone."""
+            if name is None:
+                return None
+            later = (
+                np.arange(len(held_at)) if held is None or name not in held.columns else convert(held[name][held_at])
+            )
+            return np.concatenate([convert(table[name][positions]), later])
+
         unseen = _find(frames.download(self.unseen, core, deadline), table[core]) if self.unseen else None
         folds = self._folds(table)
-        times = groups = None
-        if options.time_column:
-            times = moments(
-                context[options.time_column].fill_null(strategy="forward")
-                if self.holdout
-                else context[options.time_column]
-            )
-        if options.group_column and context[options.group_column][len(positions) :].null_count() < max(len(held_at), 1):
-            groups = group_codes(context[options.group_column])
-        elif options.group_column:  # a holdout without groups: each of its rows stands alone
-            groups = group_codes(context[options.group_column][: len(positions)])
-            groups = np.concatenate([groups, groups.max() + 1 + np.arange(len(held_at))])
-        return Problem(
+        problem = Problem(
             rows,
             len(positions),
             self.encoding,
             positions,
             table.height,
-            self.holdout_name,
-            None if folds is None else folds[positions],
-            column_of(source, "fold") is not None,
-            None if unseen is None else np.flatnonzero(np.isin(positions, unseen)),
-            groups,
-            times,
-        ), held_at
+            holdout_name=self.holdout_name,
+            folds=None if folds is None else folds[positions],
+            folds_are_given=column_of(source, "fold") is not None,
+            unseen=None if unseen is None else np.flatnonzero(np.isin(positions, unseen)),
+            groups=along(options.group_column, group_codes),
+            times=along(options.time_column, moments),
+        )
+        return problem, held_at

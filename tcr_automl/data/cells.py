@@ -70,9 +70,7 @@ def _text(file: Path, encoding: str | None) -> str:
         data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1, preemptive_behaviour=False
     ).best()
     if decoded is None or "\0" in (text := str(decoded)):
-        raise TcrError(
-            f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Name its encoding with the encoding option"
-        )
+        raise TcrError(f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Set the encoding option")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -1,6 +1,7 @@
 """Gives each column its type, and tells which ones cannot be predictors."""
 
 import re
+from typing import Any
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from tcr_automl.errors import TcrError
 # Missing among numbers and dates. Among text they are levels like any other.
 BLANKS = ["na", "n/a", "n.a.", "nan", "nat", "null", "none", "missing", "?", "-", "--", ".", "\u2013", "\u2014", "\\n"]
 SPREADSHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"]
+DTYPES: dict[Kind, Any] = {"number": pl.Float64, "category": pl.String, "date": pl.Datetime("ms"), "time": pl.Time}
 MOSTLY = 0.8
 SAMPLE = 1000
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|rownames?)$|^id[\W_]|^unnamed)|[a-z](Id|ID)$")
@@ -84,7 +86,7 @@ def _from_text(column: pl.Series, wanted: Kind | None, decimal: str, order: str 
         return _as_category(column)
     raise TcrError(
         f"column {column.name!r} should hold {kind}s, but data row {strays.arg_true()[0] + 1} has "
-        f"{text.filter(strays)[0]!r}. Correct it, list it under the missing option, or set the column's type in column_types"
+        f"{text.filter(strays)[0]!r}. Correct it, list it under the missing option, or set a type in column_types"
     )
 
 
@@ -93,10 +95,7 @@ def typed(column: pl.Series, wanted: Kind | None, *, is_text: bool, decimal: str
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         raise TcrError(f"column {column.name!r} has the type {column.dtype}. List it under the ignore option")
     if column.null_count() == len(column):
-        return column.cast(pl.String).cast(
-            {"category": pl.String, "date": pl.Datetime("ms"), "time": pl.Time}.get(wanted or "", pl.Float64),
-            strict=False,
-        )
+        return pl.Series(column.name, [None] * len(column), dtype=DTYPES[wanted or "number"])
     if is_category(column.dtype) and (is_text or wanted not in (None, "category")):
         column = _from_text(column.cast(pl.String), wanted, decimal, order)
     elif wanted == "category" or (wanted is None and (is_category(column.dtype) or column.dtype == pl.Boolean)):

@@ -121,7 +121,7 @@ def labelled(
 
 
 def conform(raw: Raw, reading: Reading, kinds: dict[str, Kind]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The rows as they came, and the columns that a model was trained on under the names and types that they had then."""
+    """The rows as they came, and a model's columns under the names and types that they had in training."""
     table = _records(raw, [])
     own = pl.DataFrame([table[find_column(name, table.columns, "model's column")].alias(name) for name in kinds])
     try:

@@ -31,7 +31,7 @@ def parse_numbers(text: pl.Series, decimal: str) -> pl.Series:
 
 
 def decimal_marks(columns: list[pl.Series], separator: str) -> dict[str, str]:
-    """Each column's mark: from a value that reads one way only, else from the other columns, else from the separator."""
+    """Each column's mark: from a value that reads one way only, else from other columns, else from the separator."""
     marks, unsure = {}, {}
     for column in columns:
         if column.str.contains(",", literal=True).any() or separator != ",":

@@ -115,7 +115,8 @@ class NativeBackend:
         model.set_params(n_jobs=threads, callbacks=[_Until(deadline)])
         self._fit(model, replace(rows, weights=rows.weights * recipe.weight_scale))
         built = model.get_booster().num_boosted_rounds()
-        model.set_params(n_jobs=self.template.n_jobs, callbacks=self.template.callbacks, n_estimators=built)
+        # Not by set_params, which would hand the fitted booster constraints in a form that only `fit` can read.
+        model.n_jobs, model.callbacks, model.n_estimators = self.template.n_jobs, self.template.callbacks, built
         return Trained("the retrofitted estimator", model, replace(recipe, rounds=built))
 
     def predict(self, model: Any, rows: np.ndarray, deadline: Deadline) -> np.ndarray:

@@ -11,6 +11,8 @@ from tcr_automl.boosting.encoding import Encoding
 from tcr_automl.data.arrays import as_table
 from tcr_automl.errors import TcrError
 
+FORBIDDEN = str.maketrans("[]<", "()\u2039")  # in XGBoost's feature names
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -47,4 +49,4 @@ class Inputs:
             frame[name] = (
                 pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), levels) if len(levels) else frame[name]
             )
-        return frame
+        return frame.rename(columns=lambda name: name.translate(FORBIDDEN))

@@ -40,7 +40,7 @@ def short(value: float, _: object = None) -> str:
 
 
 def chart(description: str, *, left: float = 0.16, bottom: float = 0.17, height: float = 2.9) -> Callable[..., Any]:
-    """Turns a function that draws on axes into one that returns an SVG. Margins are fixed, as layout engines are slow."""
+    """Turns a function that draws on axes into one that returns an SVG. Fixed margins keep it quick."""
 
     def decorate(draw: Callable[..., None]) -> Callable[..., Markup]:
         @wraps(draw)

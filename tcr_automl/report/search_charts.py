@@ -17,7 +17,8 @@ BLOCKS = 10
 @chart("Where the gain came from", left=0.23, bottom=0.17)
 def gain_steps(axes: Axes, summary: dict[str, Any], metric: str) -> None:
     evidence, shares = summary["evidence"], summary["attribution"]
-    labels, left = [], 1.0
+    labels: list[str] = []
+    left = 1.0
     for name, label in STEPS.items():
         if (share := shares.get(name)) is not None:
             axes.barh(

@@ -84,7 +84,7 @@ class Result:
 
     @property
     def attribution(self) -> dict[str, float | None]:
-        """The gains of `refit`, `refinement`, `weighting` and `registration`, and the `seed_noise` to hold them against."""
+        """The gains of `refit`, `refinement`, `weighting` and `registration`, beside the `seed_noise`."""
         return self.outcome.attribution
 
     @property
@@ -214,4 +214,5 @@ class Result:
         return f"<Result: {self.verdict}>"
 
     def _repr_html_(self) -> str:
-        return f'<iframe sandbox title="Retrofit report" style="width:100%;height:720px;border:0" srcdoc="{escape(self.report())}"></iframe>'
+        style, page = "width:100%;height:720px;border:0", escape(self.report())
+        return f'<iframe sandbox title="Retrofit report" style="{style}" srcdoc="{page}"></iframe>'

@@ -51,7 +51,7 @@ def _strips(wanted: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.n
     cells = np.flatnonzero(wanted)
     starts = np.searchsorted(cells, np.arange(len(wanted) + 1) * wanted.shape[1])
     counts = np.diff(starts)
-    width = min(max(len(cells) // (32 * np.count_nonzero(counts)), 1), 96) * 8
+    width = min(max(len(cells) // (32 * int(np.count_nonzero(counts))), 1), 96) * 8
     strips = -(-counts // width)
     leaves = np.repeat(np.arange(len(wanted)), strips)
     first = np.arange(len(leaves)) * width + (starts[:-1] - (np.cumsum(strips) - strips) * width).take(leaves)
@@ -111,7 +111,9 @@ class Block:
         step = TILE_CELLS // (strips.shape[1] * self.leaves.shape[1])
         for start in range(0, len(leaves), step):
             leaf, strip = leaves[start : start + step], strips[start : start + step]
-            products = best.scratch.view(dtype)[: strip.size * self.leaves.shape[1]].reshape(*strip.shape, -1)
+            products: np.ndarray = best.scratch.view(dtype)[: strip.size * self.leaves.shape[1]].reshape(
+                *strip.shape, -1
+            )
             np.matmul(mine.take(strip, axis=0), theirs.take(leaf, axis=0), out=products)
             if len(codes):
                 unequal = np.zeros(products.shape, dtype=np.min_scalar_type(len(codes)))

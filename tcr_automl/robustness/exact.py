@@ -70,7 +70,7 @@ def _search(index: Index, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return wanted
 
     visited = np.bincount(home_block.ravel(), minlength=len(index.groups)) > 0
-    for number in np.flatnonzero(visited):
+    for number in np.flatnonzero(visited).tolist():
         queries = np.flatnonzero((home_block[0] == number) | (home_block[1] == number))
         wanted = mark_homes(np.zeros((width, len(queries)), dtype=bool), number, queries, True)
         index.block(number).improve(best, queries, wanted)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -106,7 +105,6 @@ class Finishing:
         if weighted:
             changes["unweighted"] = lambda one: Candidate(one.recipe)
         futures = {name: self.bench.pool.submit(self._native, change) for name, change in changes.items()}
-        wait([registering, *futures.values()])
         trained, weights = registering.result()
         fits: dict[str, list[Fit]] = {}
         for name, future in futures.items():

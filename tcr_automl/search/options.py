@@ -11,17 +11,17 @@ from tcr_automl.weightings.registry import grids
 
 
 class Options(Settings):
-    time_budget: float = Field(60, gt=0, allow_inf_nan=False)
+    time_budget: float = Field(default=60, gt=0, allow_inf_nan=False)
     metric: Literal["rmse", "mse", "mae", "rmsle", "deviance"] | None = None
     methods: Any = None
     refine: bool = True
-    seed: int = Field(0, ge=0, lt=2**31)
-    n_trials: int | None = Field(None, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    n_trials: int | None = Field(default=None, ge=1)
     n_jobs: int | None = None
     time_column: str | None = None
     group_column: str | None = None
-    min_gain: float = Field(0, ge=0, lt=1)
-    max_trees: int = Field(5000, ge=1)
+    min_gain: float = Field(default=0, ge=0, lt=1)
+    max_trees: int = Field(default=5000, ge=1)
 
     @field_validator("metric", mode="before")
     @classmethod

@@ -44,7 +44,7 @@ class Problem:
     folds: np.ndarray | None = None  # AutoML's, or the user's
     folds_are_given: bool = False  # by the user, so rows of one fold may belong together
     unseen: np.ndarray | None = None  # training rows that AutoML kept from the leader
-    groups: np.ndarray | None = None  # codes, for all of `rows`
+    groups: np.ndarray | None = None  # codes for all of `rows`; the holdout's are compared only with one another
     times: np.ndarray | None = None
 
     def __post_init__(self) -> None:

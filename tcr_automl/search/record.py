@@ -94,7 +94,8 @@ class Record:
             outcome.residuals[plan.rows] = judge.sample.y - final.judged
         if judgement.gap is not None and abs(judgement.gap) > 0.01:
             outcome.notes.append(
-                f"The control's error is {percent(abs(np.expm1(judgement.gap)))} {'above' if judgement.gap > 0 else 'below'} "
+                f"The control's error is {percent(abs(np.expm1(judgement.gap)))} "
+                f"{'above' if judgement.gap > 0 else 'below'} "
                 "the source's, since seeds, engine versions or training rows differ. No method is credited with that."
             )
 

@@ -83,7 +83,7 @@ class Judge:
         return Sample.of(self.problem, self.backend.metric, rows).gain(source, leader)
 
     def _scored_link(self, first: Gain) -> Gain:
-        """The same from AutoML's scores. An ensemble has folds of its own, so there our link lends its noise per row."""
+        """The same from AutoML's scores. An ensemble has other folds, so there our link lends its noise per row."""
         leader, source, name = self.backend.leader, self.backend.source, self.backend.metric.name
         log_ratio = math.log(leader.scores[name] / source.scores[name])
         if leader.fold_scores is not None and source.fold_scores is not None:

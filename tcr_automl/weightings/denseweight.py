@@ -13,7 +13,7 @@ LEAST = 1e-6
 
 
 def density(y: np.ndarray) -> np.ndarray:
-    """Each target's Gaussian kernel density (Silverman's rule), min-max scaled over the range of the target."""
+    """Each target's Gaussian kernel density (Silverman's rule), as a share of the highest density."""
     low, span = y.min(), np.ptp(y)
     if not span:
         raise NotApplicable("the target is constant, so it has no rare values")
@@ -25,7 +25,7 @@ def density(y: np.ndarray) -> np.ndarray:
     counts = np.bincount(below, minlength=GRID) - upper + np.roll(upper, 1)
     reach = min(int(6 * bandwidth) + 1, GRID // 2 - 1)
     curve = np.convolve(counts, np.exp(-0.5 * (np.arange(-reach, reach + 1) / bandwidth) ** 2), mode="same")
-    curve = (curve - curve.min()) / np.ptp(curve)
+    curve /= curve.max()
     places *= np.diff(curve, append=curve[-1]).take(below)
     return places + curve.take(below)
 
