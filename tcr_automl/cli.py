@@ -161,9 +161,13 @@ def predict(
     """Score new rows with a saved run, whatever their column order."""
     from tcr_automl.batch.predict import predict as score
     from tcr_automl.data.writing import check_output, write_table
+    from tcr_automl.report.terminal import Terminal
 
     check_output(out, data)
-    write_table(score(run_dir, data, _reading(context)), out)
+    scored, notes = score(run_dir, data, _reading(context))
+    for note in notes:
+        Terminal().say(data.name, note)
+    write_table(scored, out)
 
 
 def main() -> None:

@@ -67,7 +67,7 @@ def retrofit(
 
 
 def export_params(automl: Any, *, metric: str | None = None) -> Params:
-    """The source's hyperparameters, for `xgboost.train(params, params.dmatrix(rows, y), params.num_boost_round)`."""
+    """The source's hyperparameters, for `xgboost.train`, with the number of trees built as `num_boost_round`."""
     source = read_board(automl, Options.checked(metric=metric).metric).source
     encoding = translate.encoding_of(source)
     return Params(translate.recipe_of(source, encoding), encoding)

@@ -37,7 +37,7 @@ def test_larger_samples_find_more_of_the_least_robust_rows():
     assert table["overlap"].is_sorted() and table["overlap"][0] < 0.6 and table["overlap"][-1] == 1
 
 
-@given(st.floats(0.25, 2), st.integers(0, 99))
+@given(st.floats(0.3, 2), st.integers(0, 99))
 def test_lowess_is_a_weighted_least_squares_fit_around_each_query(tau, row):
     weights = (1 - np.minimum(np.linalg.norm(X - X[row], axis=1) / (2 * tau), 1) ** 3) ** 3
     line = np.linalg.lstsq(np.c_[np.ones(len(X)), X] * weights[:, None] ** 0.5, Y * weights**0.5)[0]

@@ -69,6 +69,11 @@ def test_no_name_leaves_the_output_folder(text, key):
     assert (ROOT / name).resolve().parent == ROOT.resolve() and not name.startswith(".")
 
 
+def test_numbers_that_yaml_reads_as_text_reach_automl_as_numbers():
+    settings = validated({}, automl={"stopping_tolerance": "1e-3", "max_models": "5", "sort_metric": "mae"})[0].automl
+    assert settings == {"stopping_tolerance": 0.001, "max_models": 5, "sort_metric": "mae"}
+
+
 def test_splits(tmp_path):
     houses(500).with_columns(shop=np.arange(500) // 10).write_csv(tmp_path / "houses.csv")
     houses(80, 1)[:, ::-1].with_columns(shop=1).write_parquet(tmp_path / "new.parquet")

@@ -30,9 +30,10 @@ def test_a_native_refit_equals_h2o_with_categories_and_missing_values(upload, se
     )
     model.train(y="price", training_frame=upload(table))
     params = export_params(model)
-    booster = xgb.train(params, params.dmatrix(table, table["price"]), params.num_boost_round)
+    rounds = params.pop("num_boost_round")
+    booster = xgb.train(params, params.dmatrix(table, table["price"]), rounds)
     new = table.drop("price").with_columns(pl.col("district").replace("7", "unseen"))
-    assert params.num_boost_round < 1000
+    assert rounds < 1000
     np.testing.assert_allclose(
         booster.predict(params.dmatrix(new)), frames.predict_table({"h2o": model}, new)["h2o"], rtol=1e-5
     )

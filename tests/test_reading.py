@@ -13,7 +13,7 @@ from sklearn.utils import Bunch
 
 from tcr_automl import TcrError
 from tcr_automl.data import cells, settings
-from tcr_automl.data.dataset import labelled
+from tcr_automl.data.dataset import labelled, with_known_levels
 from tcr_automl.data.numbers import parse_numbers
 from tcr_automl.data.settings import Reading
 from tcr_automl.data.sources import from_bunch, read_files
@@ -150,6 +150,12 @@ def test_identifiers_and_free_text_are_left_out_unless_typed(read):
     assert read(content).predictors == ["area"]
     assert [note.split("'")[1] for note in read(content).notes] == ["row", "customer_id", "code", "note"]
     assert read(content, column_types={"row": "number"}, ignore=["AREA"]).predictors == ["row"]
+
+
+def test_levels_are_respelt_only_where_one_known_level_is_meant():
+    table = pl.DataFrame({"cut": ["very  GOOD", "3.0", "7.0", "007", "poor", None]})
+    found, notes = with_known_levels(table, {"cut": ["Very Good", "3", "7", "007"]})
+    assert found["cut"].to_list() == ["Very Good", "3", "7.0", "007", "poor", None] and "2 levels" in notes[0]
 
 
 def test_openml_codes_become_levels():

@@ -11,14 +11,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tcr_automl.errors import TcrError
 
 CELLS = 4_000_000
+ROWS_PER_COEFFICIENT = 10
 RIDGE = 1e-6  # on the slopes, so that a neighbourhood with too few distinct rows still has one answer
 
 
 class Lowess(RegressorMixin, BaseEstimator):
     """A weighted linear fit around each query, with the tricubic kernel of distance / (2 * tau).
 
-    Scale the features first. Where that radius holds too few rows for a line, it widens until it has twice the
-    number of coefficients. Time grows with training rows times queries.
+    Scale the features first. Where that radius holds too few rows for a line, it widens until it has ten for each
+    coefficient. Time grows with training rows times queries.
 
     >>> X = np.arange(20.0)[:, None]
     >>> Lowess(tau=2).fit(X, 3 * X[:, 0]).predict([[4.5]]).round(3).tolist()
@@ -36,7 +37,7 @@ class Lowess(RegressorMixin, BaseEstimator):
 
     def _local_fits(self, queries: np.ndarray) -> np.ndarray:
         distance, width = cdist(queries, self.X_), self.X_.shape[1] + 1
-        least = min(2 * width, len(self.X_) - 1)
+        least = min(ROWS_PER_COEFFICIENT * width, len(self.X_) - 1)
         radius = np.maximum(2 * self.tau, 1.001 * np.partition(distance, least, axis=1)[:, least])
         weights = (1 - (distance / radius[:, None]).clip(max=1) ** 3) ** 3
         design = np.ones((*distance.shape, width))

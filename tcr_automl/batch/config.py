@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from tcr_automl.analysis.baselines import check_names
 from tcr_automl.checked import Settings
@@ -18,6 +18,8 @@ from tcr_automl.search.options import Options
 SHARED = ("automl", "retrofit", "splits", "h2o", "report", "refit")  # set at the top, and overridden by a dataset
 RESERVED = ("index.html", "summary.csv", "con", "prn", "aux", "nul")
 UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^[. ]|[. ]$')
+# YAML reads 1e-3 as text, and H2O would refuse it.
+_NUMBER: TypeAdapter[Any] = TypeAdapter(Annotated[int | float | str, Field(union_mode="left_to_right")])
 LONGEST_NAME = 60
 MOST_BYTES, MOST_NODES = 1_000_000, 200_000
 
@@ -100,7 +102,9 @@ class DatasetConfig(Reading):
         valid = automl_keys()
         for key in settings.keys() - valid:
             raise ValueError(f"H2OAutoML takes no {key!r} here. {suggestion(key, sorted(valid))}")
-        return settings
+        return {
+            key: _NUMBER.validate_python(value) if isinstance(value, str) else value for key, value in settings.items()
+        }
 
     @model_validator(mode="after")
     def _whole(self) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import yaml
 
-from tcr_automl.data.dataset import conform
+from tcr_automl.data.dataset import conform, with_known_levels
 from tcr_automl.data.settings import Reading
 from tcr_automl.data.sources import read_files
 from tcr_automl.data.writing import beside
@@ -33,18 +33,19 @@ def _in_h2o(folder: Path, saved: dict[str, Any], features: pl.DataFrame) -> np.n
         return frames.predict_table({"saved": models.load(folder)}, features)["saved"]
 
 
-def _in_xgboost(folder: Path, features: pl.DataFrame) -> np.ndarray:
+def _in_xgboost(folder: Path, layout: dict[str, Any], features: pl.DataFrame) -> np.ndarray:
     import xgboost as xgb
 
     from tcr_automl.boosting.encoding import Encoding
 
-    encoding = Encoding(**yaml.safe_load((folder / "params.yaml").read_text(encoding="utf-8"))["encoding"])
     booster = xgb.Booster(model_file=folder / "model.ubj")
-    return np.asarray(booster.inplace_predict(encoding.encode(features), validate_features=False), dtype=float)
+    return np.asarray(
+        booster.inplace_predict(Encoding(**layout).encode(features), validate_features=False), dtype=float
+    )
 
 
-def predict(folder: Path, data: Path, given: dict[str, Any]) -> pl.DataFrame:
-    """The file's rows with a `predict` column. `given` are reading options."""
+def predict(folder: Path, data: Path, given: dict[str, Any]) -> tuple[pl.DataFrame, list[str]]:
+    """The file's rows with a `predict` column, and notes on them. `given` are reading options."""
     summary = read_summary(folder)
     if (saved := summary.get("model")) is None:
         raise TcrError(f"{folder} holds baseline scores, and no model.")
@@ -53,5 +54,7 @@ def predict(folder: Path, data: Path, given: dict[str, Any]) -> pl.DataFrame:
     table, features = conform(read_files(data, reading, list(kinds)), reading, kinds)
     if not table.height:
         raise TcrError(f"{data} has no rows to score.")
-    predictions = _in_h2o(folder, saved, features) if "h2o_version" in saved else _in_xgboost(folder, features)
-    return beside(table, pl.DataFrame({"predict": predictions}))
+    layout = yaml.safe_load((folder / "params.yaml").read_text(encoding="utf-8"))["encoding"]
+    features, notes = with_known_levels(features, layout["levels"])
+    predictions = _in_h2o(folder, saved, features) if "h2o_version" in saved else _in_xgboost(folder, layout, features)
+    return beside(table, pl.DataFrame({"predict": predictions})), notes

@@ -14,7 +14,7 @@ from tcr_automl.boosting.rows import Rows
 from tcr_automl.data import sources
 from tcr_automl.data.arrays import digest
 from tcr_automl.data.columns import kind_of
-from tcr_automl.data.dataset import conform, labelled
+from tcr_automl.data.dataset import conform, labelled, with_known_levels
 from tcr_automl.data.settings import find_column
 from tcr_automl.errors import TcrError
 from tcr_automl.search.problem import MIN_ROWS, group_codes, moments
@@ -104,6 +104,11 @@ def prepare(config: DatasetConfig, folder: Path) -> Prepared:
     if config.test:
         needed = {name: kind_of(table[name].dtype) for name in names if name != own.get("fold_column")}
         test = conform(sources.read_files(Path(config.test), config, [dataset.target], folder), config, needed)[1]
+        categories = [name for name in dataset.predictors if needed[name] == "category"]
+        test, unknown = with_known_levels(
+            test, {name: table[name].drop_nulls().unique().to_list() for name in categories}
+        )
+        notes += [f"Test file: {note}" for note in unknown]
         known = test[dataset.target].is_not_null()
         if not (given := int(known.sum())):
             raise TcrError(f"No row of the test file has a value of the target {dataset.target!r}.")

@@ -1,6 +1,7 @@
 """Runs AutoML on a table, and afterwards removes all that it made and nothing else."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -27,7 +28,7 @@ def _forget(project: str, run: Any) -> None:
         marks = [project]
         with suppress(H2OResponseError):
             state = h2o.api(f"GET /99/AutoML/{run.key}")
-            marks.append(str(rest.key_of(state["training_frame"])).split("_training_")[0])
+            marks += re.findall(r"^AutoML_\d+_\d{8}_\d+(?=_)", rest.key_of(state["training_frame"]) or "")
             h2o.api(f"DELETE /3/DKV/{run.key}", data={"cascade": True})
         for key in frames.all_keys():
             if any(mark in key for mark in marks):

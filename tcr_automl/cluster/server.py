@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 import warnings
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
@@ -107,16 +107,15 @@ class LocalServer:
         import requests
 
         give_up = time.monotonic() + START_SECONDS
-        with requests.Session() as session:
-            session.trust_env = False  # a proxy must never see the password
-            while self.alive and time.monotonic() < give_up:
-                try:
-                    answer = session.get(f"{self.url}/3/Cloud", auth=self.auth, timeout=5)
-                    if answer.ok and answer.json()["consensus"] and answer.json()["cloud_size"]:
-                        return connect(self.url, self.auth)
-                except requests.RequestException:
-                    pass
-                time.sleep(0.05)
+        bypass = os.environ.get("no_proxy", os.environ.get("NO_PROXY", "")).split(",")
+        if HOST not in bypass and "*" not in bypass:  # a proxy must never see the rows or the password
+            os.environ["no_proxy"] = ",".join(filter(None, [*bypass, HOST]))
+        while self.alive and time.monotonic() < give_up:
+            with suppress(requests.RequestException):
+                answer = requests.get(f"{self.url}/3/Cloud", auth=self.auth, timeout=5)
+                if answer.ok and answer.json()["consensus"] and answer.json()["cloud_size"]:
+                    return connect(self.url, self.auth)
+            time.sleep(0.05)
         self._output.seek(0)
         raise TcrError(
             f"H2O did not start. Check the Java version and the memory setting.\n{self._output.read()[-800:]}"

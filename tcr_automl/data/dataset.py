@@ -1,5 +1,7 @@
 """A raw table made ready to learn from or to score."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -128,3 +130,21 @@ def conform(raw: Raw, reading: Reading, kinds: dict[str, Kind]) -> tuple[pl.Data
         return table, _typed(own, raw, reading, kinds)
     except TcrError as error:
         raise _sentence(error) from error
+
+
+def _spelling(level: str) -> str | float:
+    return float(level) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", level) else loose(level)
+
+
+def with_known_levels(table: pl.DataFrame, levels: dict[str, list[str]]) -> tuple[pl.DataFrame, list[str]]:
+    """Respells a level that differs from just one known level in case, spacing or digits, and counts the rest."""
+    notes = []
+    for name, known in levels.items():
+        spellings = Counter(map(_spelling, known))
+        meant = {_spelling(level): level for level in known if spellings[_spelling(level)] == 1}
+        others = sorted(set(table[name].drop_nulls().unique()) - set(known))
+        respelt = {level: meant[_spelling(level)] for level in others if _spelling(level) in meant}
+        table = table.with_columns(table[name].replace(respelt)) if respelt else table
+        if new := [level for level in others if level not in respelt]:
+            notes.append(f"Column {name!r} has {len(new):,} levels that training did not have; they count as missing.")
+    return table, notes

@@ -15,7 +15,12 @@ def _pattern(decimal: str) -> str:
 
 
 def _bare(text: pl.Series) -> pl.Series:
-    text = text.str.replace_all(r"\s", " ").str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", "-${1}")
+    text = (
+        text.str.normalize("NFKC")
+        .str.replace_all(r"\s", " ")
+        .str.replace("\u2212", "-")
+        .str.replace(r"^\((.*)\)$", "-${1}")
+    )
     return text.str.replace(r"^-[$€£¥]\s*", "-").str.replace_all(ORNAMENTS, "").str.replace(r"^([\d.,]+)-$", "-${1}")
 
 

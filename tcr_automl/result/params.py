@@ -13,10 +13,10 @@ from tcr_automl.parallel import core_count
 
 
 class Params(dict[str, Any]):
-    """A dictionary for `xgboost.train`. The round count is the attribute `num_boost_round`, which is no parameter."""
+    """A dictionary for `xgboost.train`. The round count is `num_boost_round`, as a key and as an attribute."""
 
     def __init__(self, recipe: Recipe, encoding: Encoding) -> None:
-        super().__init__(recipe.scaled_params)
+        super().__init__(num_boost_round=recipe.rounds, **recipe.scaled_params)
         self.num_boost_round = recipe.rounds
         self.encoding = encoding
 
@@ -26,6 +26,3 @@ class Params(dict[str, Any]):
         if absent := [name for name in self.encoding.columns if name not in table.columns]:
             raise TcrError(f"The rows lack the columns {absent}, which the model was trained with.")
         return to_dmatrix(self.encoding.encode(table), y, self.encoding.feature_types, core_count())
-
-    def __repr__(self) -> str:
-        return f"Params({super().__repr__()}, num_boost_round={self.num_boost_round})"

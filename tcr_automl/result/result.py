@@ -154,7 +154,7 @@ class Result:
 
     def _native_params(self) -> dict[str, dict[str, Any]]:
         both = {"source": self.params, "challenger": self.challenger_params}
-        return {name: {"num_boost_round": own.num_boost_round, **own} for name, own in both.items() if own}
+        return {name: dict(own) for name, own in both.items() if own}
 
     def _page(self, summary: dict[str, Any], rows: bool) -> str:
         from tcr_automl.report import dataset_page

@@ -11,7 +11,7 @@ from tcr_automl.clock import Deadline
 from tcr_automl.search.problem import Backend
 from tcr_automl.search.workbench import CONTROL, Candidate, Workbench
 
-PROBE_ROWS, PROBE_ROUNDS = 20_000, 16
+PROBE_ROWS, PROBE_ROUNDS = (20_000, 150_000), 16
 SECONDS_PER_CELL_ROUND = 1.5e-8  # a guess for before the rows are loaded
 SECONDS_PER_BINNED_CELL = 6e-8
 TRIAL_ROUNDS = 300
@@ -44,7 +44,7 @@ class Costs:
     def measure(cls, backend: Backend, bench: Workbench, control: Recipe, deadline: Deadline) -> "Costs":
         """Times a few rounds. The models are thrown away unseen, so any rows may serve."""
         n = bench.problem.n
-        rows = np.arange(0, n, n // PROBE_ROWS + 1)
+        rows = np.arange(0, n, n // int(np.clip(deadline.left * 2000, *PROBE_ROWS)) + 1)
         split = Split(rows, rows[:8])
         typical = control.with_params(max_depth=7, booster="gbtree", tree_method="hist")
 

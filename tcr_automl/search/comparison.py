@@ -70,7 +70,9 @@ def method_rows(
         row: dict[str, Any] = {"method": method, "setting": best.label if best else "", "trials": done}
         row |= {"seconds": outcome.seconds + sum(trial.seconds for trials in own for trial in trials)}
         if outcome.predictions:
-            short = f"time allowed {done} of its {planned[method]} settings" if done < planned.get(method, 0) else ""
+            short = (
+                f"the budget allowed {done} of its {planned[method]} settings" if done < planned.get(method, 0) else ""
+            )
             row |= scored(sample, np.array(outcome.predictions), control) | {
                 "reason": "; ".join(filter(None, (short, note)))
             }

@@ -9,6 +9,7 @@ from tcr_automl.boosting.rows import Rows
 from tcr_automl.clock import Deadline
 from tcr_automl.errors import OutOfTime
 from tcr_automl.parallel import Threads
+from tcr_automl.robustness.exact import TASK_ROWS
 from tcr_automl.robustness.scores import Sensitivities
 from tcr_automl.robustness.space import to_points, unit_range
 
@@ -23,14 +24,15 @@ class Robustness:
         self.points, self.y, self.seed = to_points(rows.features), unit_range(rows.y), seed
         self.whole: Sensitivities | None = None
 
+        late = deadline.shifted(1) if len(rows) <= ALWAYS_EXACT else deadline
+
         def give_up_early(done: float) -> None:
-            spent = time.monotonic() - start
-            if spent * (1 - done) / (done + threads / len(self.y) * 24_000) > deadline.left:
+            under_way = threads * TASK_ROWS / len(rows) / 2
+            if (time.monotonic() - start) * (1 - done) / (done + under_way) > late.left:
                 raise OutOfTime
 
         with suppress(OutOfTime):
             if len(rows) * LEAST_SECONDS_PER_ROW / threads < deadline.left or len(rows) <= ALWAYS_EXACT:
-                late = deadline.shifted(1) if len(rows) <= ALWAYS_EXACT else deadline
                 self.whole = Sensitivities.exact(self.points, self.y, Threads(threads), give_up_early, late.check)
         if self.whole is None:
             with suppress(OutOfTime):
