@@ -165,6 +165,15 @@ def test_the_default_blending_split_gives_rows_back_in_the_users_order(upload):
     assert "original frame is gone" in " ".join(retrofit(run, **QUICK).notes)
 
 
+def test_pure_noise_keeps_a_leader_that_predicts_the_mean(upload):
+    noise = houses(900).with_columns(price=np.random.default_rng(3).normal(size=900))
+    run = automl(upload(noise[:600]), max_models=2, nfolds=3, include_algos=["XGBoost", "GLM", "StackedEnsemble"])
+    ensemble, holdout = run.get_best_model("stackedensemble"), upload(noise[600:])
+    assert np.ptp(predicted(ensemble)) == 0
+    assert rmse(ensemble, noise[600:]) == pytest.approx(ensemble.model_performance(holdout).rmse())
+    assert not retrofit(run, **QUICK).promoted and not retrofit(run, holdout=holdout, **QUICK).promoted
+
+
 def test_a_leaderboard_frame_judges_and_ranks(upload):
     result = retrofit(automl(upload(TABLE), train={"leaderboard_frame": upload(NEW)}), **QUICK)
     assert "600 rows of the leaderboard frame" in result.verdict

@@ -87,10 +87,25 @@ def all_keys() -> set[str]:
         return set(download(key).to_series())
 
 
+def _constant(model: Any) -> float | None:
+    """The prediction of a GLM that kept only its intercept. H2O fails to score one on a frame without the target."""
+    model = model.metalearner() if model.algo == "stackedensemble" else model
+    if model.algo != "glm":
+        return None
+    slopes, params = dict(model.coef()), model.actual_params
+    intercept = slopes.pop("Intercept")
+    if any(slopes.values()):
+        return None
+    power = {"identity": 1, "log": 0, "inverse": -1, "tweedie": params["tweedie_link_power"]}[params["link"].lower()]
+    return float(intercept ** (1 / power) if power else np.exp(intercept))
+
+
 def predict(model: Any, expression: str, deadline: Deadline) -> np.ndarray:
     """`expression` must leave out the target, or H2O stores scores on the model."""
     with rest.temporary("rows") as rows, rest.temporary("predictions") as predictions:
         rest.assign(rows, expression)
+        if (constant := _constant(model)) is not None:
+            return np.full(h2o.get_frame(rows).nrows, constant)
         request = f"POST /4/Predictions/models/{model.model_id}/frames/{rows}"
         rest.finish(h2o.api(request, data={"predictions_frame": predictions}), deadline)
         return _fetch(predictions, {"predict": pl.Float64}).to_series().to_numpy()
