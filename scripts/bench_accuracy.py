@@ -61,7 +61,7 @@ def main() -> None:
         )
     ratios = [name for name in splits.columns if name not in ("set", "rows", "promoted", "seconds")]
     table = splits.group_by("set", "rows", maintain_order=True).agg(
-        (100 * (1 - pl.col(ratios).log().mean().exp())).round(1), pl.sum("promoted"), pl.max("seconds").round(1)
+        ((pl.col(ratios).log().mean().exp() - 1) * -100).round(1), pl.sum("promoted"), pl.max("seconds").round(1)
     )
     print("% less test error than each rival. Without a challenger, the source stands in for it.")
     common.show(table.with_columns(untouched=~pl.col("set").is_in(DEVELOPED_ON.split())))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
+from threading import Lock
 from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -43,9 +44,23 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def serial_blas() -> Any:
-    """A context in which BLAS starts no threads of its own, since our tasks already fill the cores."""
-    return _blas().limit(limits=1)
+_limiting = Lock()
+_limits: list[Any] = []
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """BLAS starts no threads of its own here, since our tasks already fill the cores.
+
+    The limit is the whole process's, so overlapping users undo theirs in reverse order, whoever leaves first.
+    """
+    with _limiting:
+        _limits.append(_blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _limiting:
+            _limits.pop().restore_original_limits()
 
 
 class Threads:

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_diabetes
 from support import GOLDEN, houses, scaled, steepness
@@ -52,6 +52,7 @@ def assert_exact(scores, ratios):
 
 
 @settings(max_examples=150)
+@example(50, 14, [equal_rows], False, 1)
 @given(
     st.sampled_from([2, 3, 50, 700, 1500]),
     st.sampled_from([1, 2, 5, 14]),

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import QUICK, houses
+from threadpoolctl import threadpool_info, threadpool_limits
 from xgboost import XGBRegressor
 
 from tcr_automl import RetrofitRegressor
@@ -161,6 +162,12 @@ def test_one_seed_gives_one_result_on_any_number_of_cores():
     )
     assert first.verdict_ == second.verdict_ != other.verdict_
     assert first.result_.trials["score"].equals(second.result_.trials["score"])
+
+
+def test_the_users_blas_threads_come_back():
+    with threadpool_limits(2, "blas"):
+        fitted(houses(600), methods=None, n_jobs=4)
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {2}
 
 
 def test_proxies_stand_in_only_when_exact_values_do_not_fit(monkeypatch):

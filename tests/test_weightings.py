@@ -75,6 +75,13 @@ def test_axil_equals_the_n_by_n_recursion(n, trees, seed):
     np.testing.assert_allclose(axil.from_leaves(leaves), (1 - np.diag(k)) * n / (n - np.trace(k)), atol=1e-10)
 
 
+def test_axil_loses_nothing_to_single_precision(monkeypatch):
+    leaves = np.random.default_rng(0).integers(4, size=(axil.SINGLE_PRECISION_ROWS, 40))
+    quick = axil.from_leaves(leaves, threads=2)
+    monkeypatch.setattr(axil, "SINGLE_PRECISION_ROWS", np.inf)
+    np.testing.assert_allclose(quick, axil.from_leaves(leaves), atol=1e-8, rtol=0)
+
+
 def test_residual_weights_find_wrong_labels_and_multiply_with_tcr():
     table = houses(1500)
     features, y = table.drop("price"), table["price"].to_numpy() + 600 * (np.arange(1500) < 60)

@@ -12,12 +12,12 @@ from tcr_automl.batch.config import DatasetConfig
 from tcr_automl.boosting.folds import Split, latest, random_folds, stratified_folds
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.data import sources
-from tcr_automl.data.arrays import digest
+from tcr_automl.data.arrays import digest, level_codes
 from tcr_automl.data.columns import kind_of
 from tcr_automl.data.dataset import conform, labelled, with_known_levels
 from tcr_automl.data.settings import find_column
 from tcr_automl.errors import TcrError
-from tcr_automl.search.problem import MIN_ROWS, group_codes, moments
+from tcr_automl.search.problem import MIN_ROWS, moments
 
 TEST_SHARE = 5  # one row in five
 
@@ -50,7 +50,7 @@ class Prepared:
     @property
     def groups(self) -> np.ndarray | None:
         column = self.config.retrofit.group_column
-        return group_codes(self.table[column]) if column else None
+        return level_codes(self.table[column]) if column else None
 
     def split(self, number: int) -> Split:
         rows, splits, groups = np.arange(self.table.height), self.config.splits, self.groups

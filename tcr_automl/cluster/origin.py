@@ -16,10 +16,10 @@ from tcr_automl.clock import Deadline
 from tcr_automl.cluster import frames, rest
 from tcr_automl.cluster.board import Board
 from tcr_automl.cluster.translate import column_of
-from tcr_automl.data.arrays import as_numbers, is_category
+from tcr_automl.data.arrays import as_numbers, is_category, level_codes
 from tcr_automl.errors import TcrError, suggestion
 from tcr_automl.search.options import Options
-from tcr_automl.search.problem import Problem, group_codes, moments
+from tcr_automl.search.problem import Problem, moments
 
 AUTOML_PART = re.compile(r"AutoML_\d+_\d{8}_\d+_(?:training|validation|blending|leaderboard)_(.+)")
 BYTES_PER_CELL = 60  # the table, its matrices and its distances together
@@ -206,7 +206,7 @@ class Origin:
             folds=None if folds is None else folds[positions],
             folds_are_given=column_of(source, "fold") is not None,
             unseen=None if unseen is None else np.flatnonzero(np.isin(positions, unseen)),
-            groups=along(options.group_column, group_codes),
+            groups=along(options.group_column, level_codes),
             times=along(options.time_column, moments),
         )
         return problem, held_at

@@ -66,6 +66,13 @@ def as_numbers(column: pl.Series) -> np.ndarray:
     return values
 
 
+def level_codes(column: pl.Series) -> np.ndarray:
+    """Levels numbered from 1 in sorted order, with 0 for missing."""
+    text = column.cast(pl.String)
+    codes = text.cast(pl.Enum(text.unique().drop_nulls().sort())).to_physical().to_numpy()
+    return np.nan_to_num(codes + 1.0).astype(np.int64)
+
+
 def _refuse_infinite(values: np.ndarray, what: str) -> None:
     if (wild := np.abs(values) > LARGEST).any():
         row = int(wild.argmax())

@@ -15,10 +15,11 @@ from tcr_automl.boosting.metrics import Metric
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.clock import Deadline
+from tcr_automl.data.arrays import level_codes
 from tcr_automl.errors import TcrError, suggestion
 from tcr_automl.native.inputs import Inputs
 from tcr_automl.search.options import Options
-from tcr_automl.search.problem import Baseline, Problem, Trained, group_codes, moments
+from tcr_automl.search.problem import Baseline, Problem, Trained, moments
 from tcr_automl.weightings.method import Weighted
 
 NATIVE = {"learning_rate": "eta", "reg_lambda": "lambda", "reg_alpha": "alpha"}
@@ -95,7 +96,7 @@ class NativeBackend:
             self.encoding,
             self.positions,
             self.frame_rows,
-            groups=None if groups is None else group_codes(groups),
+            groups=None if groups is None else level_codes(groups),
             times=None if times is None else moments(times),
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tcr_automl.data.arrays import as_numbers, is_category
+from tcr_automl.data.arrays import as_numbers, is_category, level_codes
 from tcr_automl.errors import TcrError
 
 EPSILON = 1e-7  # added to every distance, so that equal rows rank by the gap between their targets
@@ -63,7 +63,7 @@ def to_points(table: pl.DataFrame, *, scale: bool = True, fitted: int | None = N
     numeric, codes = [], []
     for column in table:
         if is_category(column.dtype):
-            level = column.cast(pl.String).rank("dense").fill_null(0).to_numpy()
+            level = level_codes(column)
             present = np.flatnonzero(np.bincount(level))
             if len(present) > FEW_LEVELS:
                 codes.append(level)

@@ -22,6 +22,7 @@ def without_inner_copies(sketch: Sketch, rows: np.ndarray) -> np.ndarray:
     rows = rows[np.lexsort((sketch.y[rows], key))]
     points = sketch.points[rows]
     same = (points.numeric[1:] == points.numeric[:-1]).all(axis=1) & (points.codes[1:] == points.codes[:-1]).all(axis=1)
+    same &= np.diff(sketch.y[rows]) >= 0  # rounding can give equal rows two keys, and so two rising runs
     return np.delete(rows, 1 + np.flatnonzero(same[1:] & same[:-1]))
 
 

@@ -29,7 +29,7 @@ def budget_that_would_do(backend: Backend, budget: float, source_seconds: float 
     """Errs on the long side, since advice that falls short wastes a second run."""
     native = source_seconds or backend.cells * backend.recipe.rounds * SECONDS_PER_CELL_ROUND
     final = backend.training_seconds(native, native) + backend.cells * SECONDS_PER_BINNED_CELL
-    return _rounded_up(max(2 * budget, 4 * backend.load_seconds + 3.5 * final + 2))
+    return _rounded_up(max(2 * budget, 8 * backend.load_seconds + 3.5 * final + 2))
 
 
 @dataclass(frozen=True)

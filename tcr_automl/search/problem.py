@@ -62,11 +62,6 @@ class Problem:
         return self.rows if len(self.rows) == self.n else self.rows[np.arange(self.n)]
 
 
-def group_codes(column: pl.Series) -> np.ndarray:
-    """Rows without a group form one."""
-    return column.cast(pl.String).rank("dense").fill_null(0).to_numpy().astype(np.int64)
-
-
 def moments(column: pl.Series) -> np.ndarray:
     if is_category(column.dtype) or np.isnan(times := as_numbers(column)).any():
         raise TcrError(f"time_column {column.name!r} must hold a date or a number in every row. Convert or fill it.")

@@ -4,7 +4,6 @@ A small helper ensemble predicts K y. With Z the rows' leaf indicators (after a 
 matrix C, so the diagonal of K takes time linear in the rows, and no n-by-n matrix exists.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,13 @@ from tcr_automl.boosting.fit import to_dmatrix
 from tcr_automl.clock import Deadline
 from tcr_automl.data.arrays import as_table, as_target
 from tcr_automl.errors import NotApplicable
-from tcr_automl.parallel import core_count
+from tcr_automl.parallel import Threads, core_count
 from tcr_automl.weightings.method import Method, Training, Weighted
 
 TREES, LEAVES, RATE = 99, 4, 0.1
 HELPER = {"grow_policy": "lossguide", "max_leaves": LEAVES, "max_depth": 0, "eta": RATE, "lambda": 0, "base_score": 0}
-CHUNK = 8192
+CHUNK, PREDICTED_ROWS = 2048, 32_768
+SINGLE_PRECISION_ROWS = 20_000  # from here the diagonal is so small that float32 errs by under 1e-8; counts stay exact
 
 
 def helper(matrix: Matrix, y: np.ndarray, types: list[str] | None, threads: int, deadline: Deadline) -> xgb.Booster:
@@ -34,49 +34,47 @@ def helper(matrix: Matrix, y: np.ndarray, types: list[str] | None, threads: int,
     return booster
 
 
-def _distinct(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows in the same leaves throughout have the same weight. Returns those patterns, each row's, and their counts."""
-    patterns = np.ascontiguousarray(leaves).view(f"V{leaves.shape[1]}").ravel()
-    _, first, pattern, counts = np.unique(patterns, return_index=True, return_inverse=True, return_counts=True)
-    return leaves[first], pattern, counts
-
-
-def from_leaves(leaves: np.ndarray, deadline: Deadline | None = None) -> np.ndarray:
+def from_leaves(leaves: np.ndarray, threads: int = 1, deadline: Deadline | None = None) -> np.ndarray:
     """The weights for a rows x trees matrix of small leaf numbers."""
-    n = len(leaves)
-    leaves, pattern, counts = _distinct(leaves.astype(np.uint8, copy=False))
-    present = np.array([np.bincount(tree, minlength=leaves.max() + 1) > 0 for tree in leaves.T])
-    tree_of, number_of = np.nonzero(present)
+    n, leaves = len(leaves), leaves.astype(np.uint8, copy=False)
+    tree_of, number_of = np.nonzero(
+        np.transpose([(leaves == number).any(axis=0) for number in range(leaves.max() + 1)])
+    )
     number_of = number_of.astype(np.uint8)
+    dtype = np.float64 if n < SINGLE_PRECISION_ROWS else np.float32
+    chunks = [leaves[start : start + CHUNK] for start in range(0, n, CHUNK)]
 
-    def indicators() -> Iterator[tuple[slice, np.ndarray]]:
-        for start in range(0, len(leaves), CHUNK):
-            (deadline or Deadline()).check()
-            part = slice(start, start + CHUNK)
-            z = np.ones((1 + len(tree_of), len(leaves[part])))
-            z[1:] = np.ascontiguousarray(leaves[part].T)[tree_of] == number_of[:, None]
-            yield part, z
+    def indicators(chunk: np.ndarray) -> np.ndarray:
+        (deadline or Deadline()).check()
+        z = np.empty((1 + len(tree_of), len(chunk)), dtype=dtype)
+        z[0], z[1:] = 1, np.ascontiguousarray(chunk.T)[tree_of] == number_of[:, None]
+        return z
 
-    gram = np.zeros((1 + len(tree_of),) * 2)
-    for part, z in indicators():
-        z *= np.sqrt(counts[part])
-        gram += z @ z.T
-    identity, c = np.eye(len(gram)), np.zeros_like(gram)
+    def counts(_: None, chunk: np.ndarray) -> np.ndarray:
+        z = indicators(chunk)
+        return np.asarray(z @ z.T)
+
+    def diagonal_of(c: np.ndarray, chunk: np.ndarray) -> np.ndarray:
+        z = indicators(chunk)
+        return np.asarray(np.einsum("ij,ij->j", c @ z, z), dtype=float)
+
+    identity = np.eye(1 + len(tree_of))
+    gram, c = sum(Threads(threads).map(counts, None, chunks), 0 * identity), 0 * identity
     c[0, 0] = 1 / n
     for tree in range(leaves.shape[1]):
         own = 1 + np.flatnonzero(tree_of == tree)
         c[own] = RATE * (identity[own] - gram[own] @ c) / gram[own, own][:, None]
-    diagonal = np.concatenate([np.einsum("ij,ij->j", c @ z, z) for _, z in indicators()])[pattern]
+    diagonal = np.concatenate(list(Threads(threads).map(diagonal_of, c.astype(dtype), chunks)))
     return (1 - diagonal) * n / (n - diagonal.sum())
 
 
 def _weights(matrix: Matrix, y: np.ndarray, types: list[str] | None, threads: int, deadline: Deadline) -> np.ndarray:
     booster, leaves = helper(matrix, y, types, threads, deadline), np.empty((len(y), TREES), dtype=np.uint8)
-    for start in range(0, len(y), CHUNK):
+    for start in range(0, len(y), PREDICTED_ROWS):
         deadline.check()
-        part = slice(start, start + CHUNK)
+        part = slice(start, start + PREDICTED_ROWS)
         leaves[part] = booster.predict(to_dmatrix(matrix[part], None, types, threads), pred_leaf=True)
-    return from_leaves(leaves, deadline)
+    return from_leaves(leaves, threads, deadline)
 
 
 def weigh(training: Training) -> Weighted:
