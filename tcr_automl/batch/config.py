@@ -10,7 +10,6 @@ from pydantic import Field, TypeAdapter, ValidationError, field_validator, model
 
 from tcr_automl.analysis.baselines import check_names
 from tcr_automl.checked import Settings
-from tcr_automl.cluster.automl import automl_keys
 from tcr_automl.data.settings import Reading
 from tcr_automl.errors import TcrError, suggestion
 from tcr_automl.search.options import Options
@@ -99,6 +98,8 @@ class DatasetConfig(Reading):
     @field_validator("automl")
     @classmethod
     def _automl_takes(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        from tcr_automl.cluster.automl import automl_keys
+
         valid = automl_keys()
         for key in settings.keys() - valid:
             raise ValueError(f"H2OAutoML takes no {key!r} here. {suggestion(key, sorted(valid))}")

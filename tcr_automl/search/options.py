@@ -7,7 +7,13 @@ from pydantic import Field, field_validator
 
 from tcr_automl.checked import Settings
 from tcr_automl.weightings.method import Setting
-from tcr_automl.weightings.registry import grids
+
+
+def _grids(methods: Any) -> dict[str, list[Setting]]:
+    """The methods load XGBoost, which reading a config should not wait for."""
+    from tcr_automl.weightings.registry import grids
+
+    return grids(methods)
 
 
 class Options(Settings):
@@ -31,12 +37,12 @@ class Options(Settings):
     @field_validator("methods")
     @classmethod
     def _known(cls, methods: Any) -> Any:
-        grids(methods)
+        _grids(methods)
         return methods
 
     @property
     def grids(self) -> dict[str, list[Setting]]:
-        return grids(self.methods)
+        return _grids(self.methods)
 
     @property
     def full_grids(self) -> bool:
