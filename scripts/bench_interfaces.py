@@ -52,7 +52,9 @@ def measure(rows: int, folder: Path) -> dict[str, float]:
     found["tcr-automl robustness"] = seconds(
         command, "robustness", data, "--target", "y", "--out", folder / "scores.csv"
     )
-    whole = seconds(command, "run", data, "--target", "y", "--automl-seconds", budget, "--time-budget", budget, "--out", out)
+    whole = seconds(
+        command, "run", data, "--target", "y", "--automl-seconds", budget, "--time-budget", budget, "--out", out
+    )
     inner = json.loads((out / "rows" / "result.json").read_text())["seconds"]
     found["tcr-automl run, beyond AutoML and retrofit"] = round(whole - inner["automl"] - inner["total"], 2)
     found["of that, after the retrofit"] = round(inner["scoring_and_report"], 2)

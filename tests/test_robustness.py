@@ -103,6 +103,15 @@ def test_categories_are_one_hot_and_a_missing_level_is_a_level(levels, numbers, 
     assert_exact(robustness_scores(table, y)[:60], steepness(one_hot, scaled(y), one_hot[:60], scaled(y)[:60]))
 
 
+def test_leaves_of_a_single_level_are_exact_too():
+    random = np.random.default_rng(0)
+    first, second, x = random.zipf(2, 15_000) % 6, random.integers(7, size=15_000), random.random(15_000)
+    y, some = 0.01 * x + first + 5.0 * (second == 2), slice(0, 150)
+    table = pl.DataFrame({"first": first.astype(str), "second": second.astype(str), "x": x})
+    one_hot = np.c_[np.eye(6)[first], np.eye(7)[second], scaled(x)]
+    assert_exact(robustness_scores(table, y)[some], steepness(one_hot, scaled(y), one_hot[some], scaled(y)[some]))
+
+
 def test_a_missing_number_is_the_median_with_a_flag_and_an_all_missing_column_is_nothing():
     x, y = np.array([0, 1, np.nan, 4, 10]), np.array([0, 3, 1, 2, 9.0])
     expected = np.c_[[0, 0.1, 0.25, 0.4, 1], [0, 0, 1, 0, 0]]

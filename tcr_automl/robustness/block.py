@@ -61,6 +61,14 @@ def _strips(wanted: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.n
     return leaves, queries
 
 
+def _unequal(mine: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """For codes by category and strip, the number of categories in which each query and each leaf row differ."""
+    count = np.zeros((*mine.shape[1:], theirs.shape[2]), dtype=np.min_scalar_type(len(mine)))
+    for my_codes, their_codes in zip(mine, theirs, strict=True):
+        count += (my_codes[:, :, None] != their_codes[:, None, :]).view(np.uint8)
+    return count
+
+
 class Block:
     """Neighbouring leaves, with coordinates centred among them so that float32 keeps their small differences."""
 
@@ -70,6 +78,7 @@ class Block:
         self.centre = np.sort(sketch.points.numeric[middle], axis=0)[len(middle) // 2]
         self.y_centre = np.sort(sketch.y[middle])[len(middle) // 2]
         self.codes = sketch.points.codes.T[:, leaves]
+        self.uniform = (self.codes == self.codes[:, :, :1]).all(axis=2)
         self.vectors = self._partner_vectors(np.float32)
 
     def _centred(
@@ -107,19 +116,19 @@ class Block:
         mine = self._query_vectors(best, queries, dtype)
         theirs = self.vectors if dtype is np.float32 else self._partner_vectors(dtype)
         codes = best.points.codes.take(queries, axis=0).T
-        mismatch = dtype(MISMATCH / 2 / self.sketch.unit**2 * (1 - 16 * np.finfo(dtype).eps))
+        mismatch = dtype(MISMATCH / 2 / self.sketch.unit**2 * (1 - (mine.shape[1] + 8) * np.finfo(dtype).eps))
         step = TILE_CELLS // (strips.shape[1] * self.leaves.shape[1])
         for start in range(0, len(leaves), step):
             leaf, strip = leaves[start : start + step], strips[start : start + step]
             products: np.ndarray = best.scratch.view(dtype)[: strip.size * self.leaves.shape[1]].reshape(
                 *strip.shape, -1
             )
-            np.matmul(mine.take(strip, axis=0), theirs.take(leaf, axis=0), out=products)
-            if len(codes):
-                unequal = np.zeros(products.shape, dtype=np.min_scalar_type(len(codes)))
-                for my_codes, their_codes in zip(codes, self.codes, strict=True):
-                    unequal += (my_codes.take(strip)[:, :, None] != their_codes[leaf][:, None, :]).view(np.uint8)
-                products -= mismatch * unequal.astype(dtype)
+            vectors, uniform = mine.take(strip, axis=0), self.uniform[:, leaf].all(axis=1)
+            if uniform.any():  # where a leaf has one level, the mismatch is the same for all its rows
+                vectors[:, :, -1:] -= mismatch * _unequal(codes[uniform][:, strip], self.codes[:, leaf, :1][uniform])
+            np.matmul(vectors, theirs.take(leaf, axis=0), out=products)
+            if not uniform.all():
+                products -= mismatch * _unequal(codes[~uniform][:, strip], self.codes[:, leaf][~uniform])
             yield start * strips.shape[1], products
 
     def improve(self, best: Best, queries: np.ndarray, wanted: np.ndarray) -> None:
