@@ -50,9 +50,10 @@ def cluster(url: str | None = None, memory: str | None = None, threads: int | No
         except Exception as error:
             if url:
                 raise
-            died = not all(server.alive for server in _ours.values())
+            from h2o.exceptions import H2OConnectionError
+
             stop()  # after an error of H2O's own, such as lack of memory, its state is not to be trusted
-            if died:
+            if isinstance(error, H2OConnectionError):
                 raise TcrError("H2O died. If it ran out of memory, raise h2o.memory or use fewer rows.") from error
             raise
         finally:
