@@ -17,6 +17,7 @@ from tcr_automl.cluster import rest
 DEVELOPED_ON = "diamonds california_housing bike_sharing elevators cpu_act wine_quality ailerons diabetes"
 AUTOML_SECONDS, PEER_SECONDS, BUDGET = 60, 40, 20
 PEERS = ("flaml", "tpe")
+COUNTS = ("promoted", "mae_promoted", "no_challenger")
 
 
 def ours(run: Any, test: pl.DataFrame, metric: str, budget: float = BUDGET) -> dict[str, Any]:
@@ -44,12 +45,13 @@ def one_split(options: Any, name: str, table: pl.DataFrame, seed: int) -> dict[s
     ratios = {other: rmse["challenger"] / (rmse | tuned)[other] for other in ("source", "leader", *PEERS)}
     ratios |= {f"mae_{other}": mae["challenger"] / mae[other] for other in ("source", "leader")}
     ratios |= {"model": rmse["model"] / rmse["leader"], "mae_model": mae["model"] / mae["leader"]}
-    return {"set": name, "rows": table.height, **ratios, "promoted": rmse["promoted"], "seconds": rmse["seconds"]}
+    facts = {"promoted": rmse["promoted"], "mae_promoted": mae["promoted"], "no_challenger": not rmse["registered"]}
+    return {"set": name, "rows": table.height, **ratios, **facts, "seconds": max(rmse["seconds"], mae["seconds"])}
 
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--seed", type=int, default=101, help="of the first split; development used 0")
+    parser.add_argument("--seed", type=int, default=301, help="of the first split; development used 0")
     parser.add_argument("--small-splits", type=int, default=3)
     options = parser.parse_args()
     sets = sorted(common.datasets(options).items(), key=lambda item: item[1].height < common.SMALL_ROWS)
@@ -59,9 +61,9 @@ def main() -> None:
             for name, table in sets
             for turn in range(options.small_splits if table.height < common.SMALL_ROWS else 1)
         )
-    ratios = [name for name in splits.columns if name not in ("set", "rows", "promoted", "seconds")]
+    ratios = [name for name in splits.columns if name not in ("set", "rows", "seconds", *COUNTS)]
     table = splits.group_by("set", "rows", maintain_order=True).agg(
-        ((pl.col(ratios).log().mean().exp() - 1) * -100).round(1), pl.sum("promoted"), pl.max("seconds").round(1)
+        ((1 - pl.col(ratios).log().mean().exp()) * 100).round(1), pl.sum(*COUNTS), pl.max("seconds").round(1)
     )
     print("% less test error than each rival. Without a challenger, the source stands in for it.")
     common.show(table.with_columns(untouched=~pl.col("set").is_in(DEVELOPED_ON.split())))

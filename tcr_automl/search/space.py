@@ -98,7 +98,8 @@ class Space:
 
         weightings = [put("weighting", number) for number in range(1, len(self.weightings))]
         sampling = [put("colsample_bylevel", 0.25), put("colsample_bylevel", 1.0)]
-        penalties = [put("min_child_weight", 12), put("subsample", 0.5), put("lambda", 30)]
+        sampling += [put("subsample", 0.5 if len(self.y) < SMALL_ROWS else 0.95)]
+        penalties = [put("min_child_weight", 12), put("lambda", 30)]
         return [*weightings[:1], resize, *sampling, put("max_bin", BINS[-1]), *weightings[1:2], *penalties]
 
     def suggest(self, asked: optuna.Trial) -> Candidate:
