@@ -4,7 +4,7 @@ Every contender starts from one 60 s AutoML run on 80% of the rows, and none is 
 """
 
 import time
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import common
@@ -34,14 +34,17 @@ def ours(run: Any, test: pl.DataFrame, metric: str, budget: float = BUDGET) -> d
 
 def one_split(options: Any, name: str, table: pl.DataFrame, seed: int) -> dict[str, Any]:
     (train, test), key = common.split(table, seed), f"{name}.{seed}"
-    run = common.automl(options.cache, key, train, max_runtime_secs=AUTOML_SECONDS, seed=seed)
-    start = peers.starting_point(run.get_best_model("xgboost", "rmse"))
+    run = cache(partial(common.automl, options.cache, key, train, max_runtime_secs=AUTOML_SECONDS, seed=seed))
 
     def peer(tuner: str) -> dict[str, float]:
+        start = peers.starting_point(run().get_best_model("xgboost", "rmse"))
         return common.errors(test[:, -1].to_numpy(), getattr(peers, tuner)(start, train, test, PEER_SECONDS, seed))
 
+    def own(metric: str) -> dict[str, Any]:
+        return ours(run(), test, metric)
+
     tuned = {tuner: common.cached(options.cache, f"{key}.{tuner}", partial(peer, tuner))["rmse"] for tuner in PEERS}
-    rmse, mae = (common.cached(options.cache, f"{key}.{one}", partial(ours, run, test, one)) for one in ("rmse", "mae"))
+    rmse, mae = (common.cached(options.cache, f"{key}.{one}", partial(own, one)) for one in ("rmse", "mae"))
     ratios = {other: rmse["challenger"] / (rmse | tuned)[other] for other in ("source", "leader", *PEERS)}
     ratios |= {f"mae_{other}": mae["challenger"] / mae[other] for other in ("source", "leader")}
     ratios |= {"model": rmse["model"] / rmse["leader"], "mae_model": mae["model"] / mae["leader"]}
@@ -63,7 +66,7 @@ def main() -> None:
         )
     ratios = [name for name in splits.columns if name not in ("set", "rows", "seconds", *COUNTS)]
     table = splits.group_by("set", "rows", maintain_order=True).agg(
-        ((1 - pl.col(ratios).log().mean().exp()) * 100).round(1), pl.sum(*COUNTS), pl.max("seconds").round(1)
+        ((pl.col(ratios).log().mean().exp() - 1) * -100).round(1), pl.sum(*COUNTS), pl.max("seconds").round(1)
     )
     print("% less test error than each rival. Without a challenger, the source stands in for it.")
     common.show(table.with_columns(untouched=~pl.col("set").is_in(DEVELOPED_ON.split())))
