@@ -10,14 +10,16 @@ SETS = ["california_housing", "cpu_act", "house_sales", "miami_housing", "pol", 
 if __name__ == "__main__":
     parser = common.parser(__doc__)
     parser.add_argument("--automl-seconds", type=int, default=60)
+    parser.add_argument("--seed", type=int, default=401, help="of the split; development used others")
     parser.set_defaults(sets=SETS)
     options, rows = parser.parse_args(), []
     with common.cluster(options):
         for name, table in common.datasets(options).items():
-            train, test = common.split(table, 201)
-            settings = {"max_runtime_secs": options.automl_seconds, "exclude_algos": ["XGBoost"], "seed": 201}
-            run = common.automl(options.cache, f"{name}.gbm", train, **settings)
-            found = common.cached(options.cache, f"{name}.gbm.rmse", partial(ours, run, test, "rmse", 30))
+            train, test = common.split(table, options.seed)
+            settings = {"max_runtime_secs": options.automl_seconds, "exclude_algos": ["XGBoost"], "seed": options.seed}
+            key = f"{name}.{options.seed}.gbm"
+            run = common.automl(options.cache, key, train, **settings)
+            found = common.cached(options.cache, f"{key}.rmse", partial(ours, run, test, "rmse", 30))
             pairs = (("challenger", "source"), ("challenger", "leader"), ("model", "source"), ("model", "leader"))
             gains = {f"{new} % below {old}": round(100 * (1 - found[new] / found[old]), 1) for new, old in pairs}
             rows.append({"set": name, **gains, "promoted": found["promoted"], "seconds": round(found["seconds"], 1)})

@@ -11,14 +11,19 @@ from xgboost import XGBRegressor
 
 from tcr_automl import RetrofitRegressor
 from tcr_automl.boosting.encoding import Encoding
-from tcr_automl.boosting.folds import stratified_folds
+from tcr_automl.boosting.folds import Split, stratified_folds
 from tcr_automl.boosting.metrics import Metric
+from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.clock import Deadline
 from tcr_automl.search.evidence import Gain, Sample
 from tcr_automl.search.plan import make_plan
 from tcr_automl.search.problem import Problem
+from tcr_automl.search.refinement import Refinement
 from tcr_automl.search.sensitivities import Robustness
+from tcr_automl.search.space import Space
+from tcr_automl.search.study import Trial
+from tcr_automl.search.workbench import Candidate, Workbench
 
 
 def fitted(table, source=None, **options):
@@ -142,6 +147,27 @@ def test_dirty_labels_are_credited_to_the_weighting_and_the_shares_multiply_up()
     assert result.promoted and shares["weighting"] > 0.1
     assert (1 - shares["weighting"]) * (1 - shares["refinement"]) == pytest.approx(1 - result.gain)
     assert result.weights[::20].mean() < 0.5 * result.weights.mean()
+
+
+@pytest.mark.parametrize(("rows_missed", "miss", "refined_wins"), [(1, 8, True), (400, 0.5, False)])
+def test_a_refined_trial_is_not_given_up_over_one_outlier(rows_missed, miss, refined_wins):
+    table, rows = pl.DataFrame({"x": np.zeros(400)}), np.arange(400)
+    problem = Problem(Rows(table, rows * 1.0, np.ones(400)), 400, Encoding.of(table), rows, 400)
+    errors = np.random.default_rng(0).normal(size=400)
+    worse = errors + np.sign(errors) * miss * (rows < rows_missed)
+    assert np.linalg.norm(worse) > 1.05 * np.linalg.norm(errors)
+    source = Candidate(Recipe({}, 1))
+    plain, refined = Trial(source, False, predictions=[rows + errors]), Trial(source, True, predictions=[rows + worse])
+    with Workbench(problem, Metric("rmse"), 0, 1, Deadline()) as bench:
+        space = Space(source.recipe, problem.rows.y, frozenset(), [source], 100)
+        search = Refinement(bench, [Split(rows, rows)], space, lambda _: 0.1, best=refined)
+        assert (search.winner(plain) is refined) == refined_wins
+
+
+def test_a_search_for_another_engine_starts_from_the_source():
+    source = Recipe({"objective": "reg:squarederror", "max_depth": 11, "min_child_weight": 10}, 50)
+    space = Space(source, np.arange(5000.0), frozenset({"max_leaves"}), [Candidate(source)], 100, same_engine=False)
+    assert space.starts()[0].items() >= {"max_depth": 11, "min_child_weight": 10, "weighting": 0}.items()
 
 
 def test_tiny_targets_are_fitted_as_well_as_large_ones():

@@ -20,7 +20,6 @@ from tcr_automl.search.workbench import Candidate
 
 Progress = Callable[[str], None]
 SAFETY = 0.92
-SLOWER_RATE_GAIN = 1.03  # a refined trial this far behind the best weighting still wins, once its rate is slowed
 
 
 @dataclass
@@ -70,7 +69,7 @@ class Exploration:
         return refinement.slowed(trial, rows or n, min(native / (trial.round_seconds * n), self.options.max_trees))
 
     def refine(self, deadline: Deadline) -> None:
-        options, arenas, n = self.options, self.plan.arenas, self.bench.problem.n
+        options, arenas, n, backend = self.options, self.plan.arenas, self.bench.problem.n, self.costs.backend
         most = FINAL_SHARE * deadline.left
         least = max(self._source_final, 0.25 * deadline.left) if deadline.limited else 0
         searching = deadline.shifted(-least)
@@ -84,19 +83,20 @@ class Exploration:
         for number, (arena, trials) in enumerate(zip(arenas, self.trials, strict=True)):
             y = self.bench.problem.rows.y[arena.splits[0].train]
             weightings = refinement.promising(self.control, trials)
-            space = Space(self.control, y, self.costs.backend.fixed, weightings, options.max_trees)
+            space = Space(self.control, y, backend.fixed, weightings, options.max_trees, backend.is_xgboost)
             search = refinement.Refinement(
                 self.bench, arena.splits, space, lambda trial: self._slowed(trial, most).recipe.params["eta"]
             )
             most_trials = options.n_trials and max(options.n_trials - (0 if options.full_grids else len(trials)), 1)
             share = searching.share(1 / (len(arenas) - number))
+            plain = best_of(trials)
             trials += search.run(share, reserve, most_trials, partial(self.progress, "Refining"))
-            self._refined[number] = search.best
+            self._refined[number] = search.winner(plain)
 
     def _finalist(self, number: int, deadline: Deadline) -> Candidate:
         trials, refined, confirm = self.trials[number], self._refined.get(number), self.plan.arenas[number].confirm
         plain = best_of([trial for trial in trials if not trial.refining])
-        if refined and (plain is None or refined.score < plain.score * SLOWER_RATE_GAIN):
+        if refined:
             finalist = self._slowed(refined, deadline.left, len(confirm.train) if number and confirm else None)
             if plain is None or finalist.recipe.rounds >= refined.rounds / 3:
                 return finalist

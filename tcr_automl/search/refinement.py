@@ -22,7 +22,9 @@ from tcr_automl.search.workbench import CONTROL, Candidate, Workbench
 
 SLOWEST_RATE, FASTEST_RATE = 0.016, 0.3
 RATE_COST = 0.015  # error grows by about this share with each e-fold of the final rate
+SLOWER_RATE_GAIN = 0.03  # what a refined trial will gain on an unrefined one, once its rate is slowed
 DOUBT = 0.7  # standard errors by which a trial must beat the best so far
+FOREIGN_DOUBT = 1.6  # the same where another engine trains the finalist, since small gains do not carry over
 PATIENCE = 25  # the search ends after this many trials without a new best
 WINDOW = 3  # trials under way at once when `n_trials` must give one result on any machine
 
@@ -75,9 +77,15 @@ class Refinement:
         self._seen = len(trials)
 
     def _beats(self, trial: Trial, best: Trial) -> bool:
+        handicap = SLOWER_RATE_GAIN
+        if trial.refining:
+            handicap = RATE_COST * math.log(self.final_rate(trial) / self.final_rate(best))
         gain = self._sample.gain(np.concatenate(trial.predictions), np.concatenate(best.predictions))
-        handicap = RATE_COST * math.log(self.final_rate(trial) / self.final_rate(best))
-        return gain.log_ratio - handicap > DOUBT * gain.error
+        return gain.log_ratio - handicap > (DOUBT if self.space.same_engine else FOREIGN_DOUBT) * gain.error
+
+    def winner(self, plain: Trial | None) -> Trial | None:
+        """The best refined trial, unless the best one at the source's hyperparameters clearly beats it."""
+        return None if plain and self.best and self._beats(plain, self.best) else self.best
 
     def run(
         self,

@@ -55,6 +55,7 @@ class Space:
     fixed: frozenset[str]
     weightings: list[Candidate]  # the control first
     max_trees: int
+    same_engine: bool = True  # whether the finalist is trained by the engine that runs the trials
 
     @property
     def _unit(self) -> float:
@@ -83,7 +84,9 @@ class Space:
         if self._size == "max_depth":
             points = [point | {"max_depth": math.log2(point["max_leaves"]) * 1.3} for point in points]
         bins = BINS[int(np.searchsorted([SMALL_ROWS, 12_000, 20_000], rows))]
-        return [_inside(point) | {"max_bin": bins, "weighting": 0} for point in (*points, self._source_point())]
+        # The first start leads until it is clearly beaten, and only the source is proven in another engine.
+        points = [*points, self._source_point()] if self.same_engine else [self._source_point(), *points]
+        return [_inside(point) | {"max_bin": bins, "weighting": 0} for point in points]
 
     def moves(self) -> list[Callable[[Point], Point]]:
         """Single changes to the best point so far. TPE would need many trials to come upon them."""
