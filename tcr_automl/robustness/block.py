@@ -77,7 +77,7 @@ class Block:
         middle = leaves[:, leaves.shape[1] // 2]
         self.centre = np.sort(sketch.points.numeric[middle], axis=0)[len(middle) // 2]
         self.y_centre = np.sort(sketch.y[middle])[len(middle) // 2]
-        self.codes = sketch.points.codes.T[:, leaves]
+        self.codes = np.ascontiguousarray(sketch.points.codes.T[:, leaves])
         self.uniform = (self.codes == self.codes[:, :, :1]).all(axis=2)
         self.vectors = self._partner_vectors(np.float32)
 
@@ -115,7 +115,7 @@ class Block:
         """Products (strips x queries x leaf rows) a tile at a time, each with the number of its first slot."""
         mine = self._query_vectors(best, queries, dtype)
         theirs = self.vectors if dtype is np.float32 else self._partner_vectors(dtype)
-        codes = best.points.codes.take(queries, axis=0).T
+        codes = np.ascontiguousarray(best.points.codes.take(queries, axis=0).T)
         mismatch = dtype(MISMATCH / 2 / self.sketch.unit**2 * (1 - (mine.shape[1] + 8) * np.finfo(dtype).eps))
         step = TILE_CELLS // (strips.shape[1] * self.leaves.shape[1])
         for start in range(0, len(leaves), step):
@@ -123,12 +123,13 @@ class Block:
             products: np.ndarray = best.scratch.view(dtype)[: strip.size * self.leaves.shape[1]].reshape(
                 *strip.shape, -1
             )
-            vectors, uniform = mine.take(strip, axis=0), self.uniform[:, leaf].all(axis=1)
+            vectors, uniform = mine.take(strip, axis=0), self.uniform.take(leaf, axis=1).all(axis=1)
+            my_codes, their_codes = codes.take(strip, axis=1), self.codes.take(leaf, axis=1)
             if uniform.any():  # where a leaf has one level, the mismatch is the same for all its rows
-                vectors[:, :, -1:] -= mismatch * _unequal(codes[uniform][:, strip], self.codes[:, leaf, :1][uniform])
+                vectors[:, :, -1:] -= mismatch * _unequal(my_codes[uniform], their_codes[uniform, :, :1])
             np.matmul(vectors, theirs.take(leaf, axis=0), out=products)
             if not uniform.all():
-                products -= mismatch * _unequal(codes[~uniform][:, strip], self.codes[:, leaf][~uniform])
+                products -= mismatch * _unequal(my_codes[~uniform], their_codes[~uniform])
             yield start * strips.shape[1], products
 
     def improve(self, best: Best, queries: np.ndarray, wanted: np.ndarray) -> None:

@@ -80,7 +80,8 @@ def to_points(table: pl.DataFrame, *, scale: bool = True, fitted: int | None = N
             numeric.append(missing.astype(float))
         if values.min() < values.max():
             numeric.append(unit_range(values, fitted) if scale else values)
+    narrow = np.min_scalar_type(max((level.max() for level in codes), default=0))  # compares several times faster
     return Points(
         np.ascontiguousarray(np.array(numeric or [np.zeros(table.height)]).T),
-        np.ascontiguousarray(np.array(codes, dtype=np.int32).reshape(len(codes), table.height).T),
+        np.ascontiguousarray(np.array(codes, dtype=narrow).reshape(len(codes), table.height).T),
     )
