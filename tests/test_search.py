@@ -159,7 +159,7 @@ def test_a_refined_trial_is_not_given_up_over_one_outlier(rows_missed, miss, ref
     source = Candidate(Recipe({}, 1))
     plain, refined = Trial(source, False, predictions=[rows + errors]), Trial(source, True, predictions=[rows + worse])
     with Workbench(problem, Metric("rmse"), 0, 1, Deadline()) as bench:
-        space = Space(source.recipe, problem.rows.y, frozenset(), [source], 100)
+        space = Space(source.recipe, problem.rows.y, frozenset(), [source], 100, same_engine=True)
         search = Refinement(bench, [Split(rows, rows)], space, lambda _: 0.1, best=refined)
         assert (search.winner(plain) is refined) == refined_wins
 

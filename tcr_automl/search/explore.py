@@ -33,7 +33,7 @@ class Exploration:
     def __post_init__(self) -> None:
         self.bench = self.costs.bench
         self.trials: list[list[Trial]] = []  # per arena
-        self._refined: dict[int, Trial | None] = {}
+        self._searches: list[refinement.Refinement] = []  # per arena, or none without refinement
         self._source_final = self.costs.final_seconds(Candidate(self.control), self.costs.source_seconds) / SAFETY
 
     def compare(self, deadline: Deadline, factor: float | None) -> dict[str, Measured]:
@@ -89,14 +89,13 @@ class Exploration:
             )
             most_trials = options.n_trials and max(options.n_trials - (0 if options.full_grids else len(trials)), 1)
             share = searching.share(1 / (len(arenas) - number))
-            plain = best_of(trials)
             trials += search.run(share, reserve, most_trials, partial(self.progress, "Refining"))
-            self._refined[number] = search.winner(plain)
+            self._searches.append(search)
 
     def _finalist(self, number: int, deadline: Deadline) -> Candidate:
-        trials, refined, confirm = self.trials[number], self._refined.get(number), self.plan.arenas[number].confirm
+        trials, confirm = self.trials[number], self.plan.arenas[number].confirm
         plain = best_of([trial for trial in trials if not trial.refining])
-        if refined:
+        if self._searches and (refined := self._searches[number].winner(plain)):
             finalist = self._slowed(refined, deadline.left, len(confirm.train) if number and confirm else None)
             if plain is None or finalist.recipe.rounds >= refined.rounds / 3:
                 return finalist

@@ -55,7 +55,7 @@ class Space:
     fixed: frozenset[str]
     weightings: list[Candidate]  # the control first
     max_trees: int
-    same_engine: bool = True  # whether the finalist is trained by the engine that runs the trials
+    same_engine: bool  # whether the finalist is trained by the engine that runs the trials
 
     @property
     def _unit(self) -> float:
