@@ -2,6 +2,7 @@
 
 import _thread
 import json
+import signal
 
 import h2o
 import numpy as np
@@ -231,7 +232,15 @@ def test_a_budget_that_cannot_fit_keeps_the_leader_and_names_one_that_would(uplo
     assert "would do" in (result.save(tmp_path) / "report.html").read_text()
 
 
-def test_ctrl_c_during_registration_leaves_no_key(upload, monkeypatch):
+@pytest.fixture
+def interruptible():
+    """A shell starts background jobs with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_during_registration_leaves_no_key(upload, monkeypatch, interruptible):
     model, finish = lone(upload(TABLE)), rest.finish
 
     def interrupted(job, deadline):
