@@ -12,7 +12,7 @@ import peers
 import polars as pl
 
 import tcr_automl
-from tcr_automl.cluster import rest
+from tcr_automl.backends.h2o import rest
 
 DEVELOPED_ON = "diamonds california_housing bike_sharing elevators cpu_act wine_quality ailerons diabetes"
 AUTOML_SECONDS, PEER_SECONDS, BUDGET = 60, 40, 20

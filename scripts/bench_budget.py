@@ -7,7 +7,7 @@ from typing import Any
 import common
 
 import tcr_automl
-from tcr_automl.cluster import rest
+from tcr_automl.backends.h2o import rest
 
 
 def timed(run: Any, budget: float) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import polars as pl
 from h2o.estimators import H2OXGBoostEstimator
 
 import tcr_automl
-from tcr_automl.cluster import automl, frames, rest
+from tcr_automl.backends.h2o import automl, frames, rest
 
 ROWS, HOLDOUT, FRESH = 600, 400, 20_000
 DIRTY = ["california_housing", "cpu_act", "elevators", "miami_housing"]

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 import yaml
 
-from tcr_automl.cluster import server
+from tcr_automl.backends.h2o import server
 
 SMALL_ROWS = 5000
 
@@ -84,7 +84,7 @@ def automl(folder: Path, name: str, train: pl.DataFrame, **settings: Any) -> Any
     """An AutoML run on `train`, taken from the cluster when it is still there."""
     from h2o.automl import H2OAutoML, get_automl
 
-    from tcr_automl.cluster import frames
+    from tcr_automl.backends.h2o import frames
 
     def run() -> str:
         project = f"p{secrets.token_hex(6)}"
@@ -103,7 +103,7 @@ def errors(actual: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
 def scored_in_h2o(models: dict[str, Any], test: pl.DataFrame) -> dict[str, dict[str, float]]:
     import h2o
 
-    from tcr_automl.cluster import frames
+    from tcr_automl.backends.h2o import frames
 
     frame = frames.upload(test, f"test_{secrets.token_hex(6)}")
     scores = {name: model.model_performance(frame) for name, model in models.items()}

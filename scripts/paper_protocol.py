@@ -15,8 +15,8 @@ import polars as pl
 
 import tcr_automl
 from tcr_automl.analysis.factor_guide import fit_guide
-from tcr_automl.boosting.folds import stratified_folds
-from tcr_automl.cluster import automl, frames, rest
+from tcr_automl.backends.h2o import automl, frames, rest
+from tcr_automl.boosting.splits import stratified_folds
 from tcr_automl.search import plan
 
 CONSERVATIVE = {"tcr": {"factor": 0.9, "fraction": 0.1}, "denseweight": {"alpha": 0.1}, "axil": None, "smogn": None}

@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from tcr_automl.analysis.lowess import Lowess as Lowess
     from tcr_automl.analysis.misalignment import weighted_misalignment as weighted_misalignment
     from tcr_automl.analysis.proxies import compare_proxies as compare_proxies
+    from tcr_automl.api import export_params as export_params
+    from tcr_automl.api import retrofit as retrofit
     from tcr_automl.errors import TcrError as TcrError
     from tcr_automl.estimator import RetrofitRegressor as RetrofitRegressor
     from tcr_automl.result.result import Result as Result
     from tcr_automl.robustness.scores import robustness_scores as robustness_scores
-    from tcr_automl.stage import export_params as export_params
-    from tcr_automl.stage import retrofit as retrofit
     from tcr_automl.weightings.axil import axil_weights as axil_weights
     from tcr_automl.weightings.denseweight import dense_weights as dense_weights
     from tcr_automl.weightings.tcr import tcr_weights as tcr_weights
@@ -33,8 +33,8 @@ _HOMES = {
     "axil_weights": "weightings.axil",
     "compare_proxies": "analysis.proxies",
     "dense_weights": "weightings.denseweight",
-    "export_params": "stage",
-    "retrofit": "stage",
+    "export_params": "api",
+    "retrofit": "api",
     "robustness_scores": "robustness.scores",
     "suggest_factor": "analysis.factor_guide",
     "tcr_weights": "weightings.tcr",

@@ -44,11 +44,11 @@ def _reading(context: typer.Context) -> dict[str, Any]:
     }
     if "column_types" in given:
         given["column_types"] = dict(pair.rpartition("=")[::2] for pair in given["column_types"])
-    return Reading.checked(**given).model_dump(exclude_unset=True)
+    return Reading.validated(**given).model_dump(exclude_unset=True)
 
 
 def _batch(config: Any, base: Path, out: Path, *, only_check: bool = False) -> None:
-    from tcr_automl.cluster import session
+    from tcr_automl.backends.h2o import session
     from tcr_automl.report.terminal import Terminal, text
 
     terminal, first = Terminal(), config.datasets[0]

@@ -8,16 +8,16 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d, validate_data
 from xgboost import XGBRegressor
 
+from tcr_automl import pipeline
 from tcr_automl.analysis.factor_guide import seeding_factor
+from tcr_automl.backends.sklearn.backend import NativeBackend
+from tcr_automl.backends.sklearn.inputs import Inputs
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.data.arrays import as_target
 from tcr_automl.errors import TcrError
-from tcr_automl.native.backend import NativeBackend
-from tcr_automl.native.inputs import Inputs
+from tcr_automl.problem.options import Options
 from tcr_automl.report.progress import stage_line
 from tcr_automl.result.result import Result
-from tcr_automl.search import pipeline
-from tcr_automl.search.options import Options
 
 LEAST_ROWS = 100
 
@@ -76,7 +76,7 @@ class RetrofitRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         start = time.monotonic()
-        options = Options.checked(**{name: getattr(self, name) for name in Options.model_fields})
+        options = Options.validated(**{name: getattr(self, name) for name in Options.model_fields})
         estimator = XGBRegressor() if self.estimator is None else self.estimator
         if y is None:
             raise TcrError("RetrofitRegressor requires y to be passed, but the target y is None.")

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import houses
 
-from tcr_automl.cluster import frames, rest
-from tcr_automl.cluster.server import LocalServer
+from tcr_automl.backends.h2o import frames, rest
+from tcr_automl.backends.h2o.server import LocalServer
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)

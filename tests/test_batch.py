@@ -16,7 +16,7 @@ import yaml
 from support import COMMAND, command, houses
 
 from tcr_automl import robustness_scores
-from tcr_automl.cluster.frames import all_keys
+from tcr_automl.backends.h2o.frames import all_keys
 
 TINY = {
     "automl": {"max_models": 1, "include_algos": ["XGBoost"], "nfolds": 0},

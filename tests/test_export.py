@@ -8,7 +8,7 @@ from h2o.estimators import H2OXGBoostEstimator
 from support import houses
 
 from tcr_automl import export_params
-from tcr_automl.cluster import frames
+from tcr_automl.backends.h2o import frames
 
 
 @pytest.mark.parametrize(

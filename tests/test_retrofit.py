@@ -14,13 +14,13 @@ from h2o.estimators import H2OXGBoostEstimator
 from support import QUICK, houses
 
 from tcr_automl import TcrError, retrofit, robustness_scores
-from tcr_automl.boosting.metrics import Metric
-from tcr_automl.cluster import frames, rest
-from tcr_automl.cluster.backend import H2OBackend
-from tcr_automl.cluster.frames import all_keys
-from tcr_automl.search.options import Options
-from tcr_automl.search.pipeline import refit
-from tcr_automl.search.workbench import Candidate
+from tcr_automl.backends.h2o import frames, rest
+from tcr_automl.backends.h2o.backend import H2OBackend
+from tcr_automl.backends.h2o.frames import all_keys
+from tcr_automl.boosting.losses import Metric
+from tcr_automl.pipeline import refit
+from tcr_automl.problem.options import Options
+from tcr_automl.search.trainer import Candidate
 
 TABLE = houses(2100).with_columns(
     w=1.0 + pl.int_range(2100) % 3, fold=pl.int_range(2100) // 7 % 3 + 1, shop=pl.int_range(2100) // 30
@@ -264,7 +264,7 @@ def test_a_removed_frame_is_named_and_can_be_passed_again(upload):
 
 
 def test_a_frame_too_large_for_memory_is_refused_before_the_download(stacked, monkeypatch):
-    monkeypatch.setattr("tcr_automl.cluster.origin.BYTES_PER_CELL", 1e9)
+    monkeypatch.setattr("tcr_automl.backends.h2o.training_data.BYTES_PER_CELL", 1e9)
     with pytest.raises(TcrError, match="too large for this machine"):
         retrofit(stacked)
 

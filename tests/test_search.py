@@ -11,19 +11,19 @@ from xgboost import XGBRegressor
 
 from tcr_automl import RetrofitRegressor
 from tcr_automl.boosting.encoding import Encoding
-from tcr_automl.boosting.folds import Split, stratified_folds
-from tcr_automl.boosting.metrics import Metric
+from tcr_automl.boosting.losses import Metric
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.rows import Rows
+from tcr_automl.boosting.splits import Split, stratified_folds
 from tcr_automl.clock import Deadline
-from tcr_automl.search.evidence import Gain, Sample
-from tcr_automl.search.plan import make_plan
-from tcr_automl.search.problem import Problem
+from tcr_automl.problem.problem import Problem
 from tcr_automl.search.refinement import Refinement
 from tcr_automl.search.sensitivities import Robustness
 from tcr_automl.search.space import Space
 from tcr_automl.search.study import Trial
-from tcr_automl.search.workbench import Candidate, Workbench
+from tcr_automl.search.trainer import Candidate, Trainer
+from tcr_automl.verdict.confirmation import make_plan
+from tcr_automl.verdict.paired_test import Gain, Sample
 
 
 def fitted(table, source=None, **options):
@@ -158,9 +158,9 @@ def test_a_refined_trial_is_not_given_up_over_one_outlier(rows_missed, miss, ref
     assert np.linalg.norm(worse) > 1.05 * np.linalg.norm(errors)
     source = Candidate(Recipe({}, 1))
     plain, refined = Trial(source, False, predictions=[rows + errors]), Trial(source, True, predictions=[rows + worse])
-    with Workbench(problem, Metric("rmse"), 0, 1, Deadline()) as bench:
+    with Trainer(problem, Metric("rmse"), 0, 1, Deadline()) as trainer:
         space = Space(source.recipe, problem.rows.y, frozenset(), [source], 100, same_engine=True)
-        search = Refinement(bench, [Split(rows, rows)], space, lambda _: 0.1, best=refined)
+        search = Refinement(trainer, [Split(rows, rows)], space, lambda _: 0.1, best=refined)
         assert (search.winner(plain) is refined) == refined_wins
 
 

@@ -9,14 +9,14 @@ import polars as pl
 
 from tcr_automl.boosting.encoding import Encoding
 from tcr_automl.boosting.fit import boost, to_dmatrix
-from tcr_automl.boosting.folds import stratified_folds
-from tcr_automl.boosting.metrics import Metric
+from tcr_automl.boosting.losses import Metric
 from tcr_automl.boosting.recipe import Recipe
+from tcr_automl.boosting.splits import stratified_folds
 from tcr_automl.clock import Deadline
 from tcr_automl.data.arrays import as_table, as_target
 from tcr_automl.parallel import core_count
 from tcr_automl.robustness.scores import robustness_scores
-from tcr_automl.search.evidence import Sample
+from tcr_automl.verdict.paired_test import Sample
 from tcr_automl.weightings.tcr import TCR, from_sensitivity
 
 MODEL = Recipe({"eta": 0.3, "max_depth": 8, "subsample": 0.8, "min_child_weight": 5}, rounds=100)

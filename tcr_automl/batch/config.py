@@ -9,10 +9,10 @@ import yaml
 from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from tcr_automl.analysis.baselines import check_names
-from tcr_automl.checked import Settings
 from tcr_automl.data.settings import Reading
 from tcr_automl.errors import TcrError, suggestion
-from tcr_automl.search.options import Options
+from tcr_automl.problem.options import Options
+from tcr_automl.settings import Settings
 
 SHARED = ("automl", "retrofit", "splits", "h2o", "report", "refit")  # set at the top, and overridden by a dataset
 RESERVED = ("index.html", "summary.csv", "con", "prn", "aux", "nul")
@@ -98,7 +98,7 @@ class DatasetConfig(Reading):
     @field_validator("automl")
     @classmethod
     def _automl_takes(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        from tcr_automl.cluster.automl import automl_keys
+        from tcr_automl.backends.h2o.automl import automl_keys
 
         valid = automl_keys()
         for key in settings.keys() - valid:

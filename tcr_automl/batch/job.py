@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tcr_automl import pipeline
 from tcr_automl.analysis.baselines import baseline_predictions
+from tcr_automl.api import retrofit
+from tcr_automl.backends.h2o import automl, frames, rest, session
+from tcr_automl.backends.h2o.backend import H2OBackend
+from tcr_automl.backends.h2o.board import read_board
 from tcr_automl.batch.prepare import Prepared
-from tcr_automl.boosting.folds import Split
-from tcr_automl.cluster import automl, frames, rest, session
-from tcr_automl.cluster.backend import H2OBackend
-from tcr_automl.cluster.board import read_board
+from tcr_automl.boosting.splits import Split
 from tcr_automl.errors import NotApplicable, TcrError
 from tcr_automl.report.summary import plain, scores_on, versions
 from tcr_automl.result import folder
 from tcr_automl.result.result import Deployed, Result, row_weights
-from tcr_automl.search import pipeline
-from tcr_automl.stage import retrofit
 
 
 @dataclass(frozen=True)

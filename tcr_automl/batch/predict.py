@@ -24,10 +24,10 @@ def _in_h2o(folder: Path, saved: dict[str, Any], features: pl.DataFrame) -> np.n
             f"The model was saved by H2O {saved['h2o_version']}, and H2O {installed} cannot load it. Install "
             f"h2o=={saved['h2o_version']}, or refit it from params.yaml and the weights in rows.parquet."
         )
-    from tcr_automl.cluster import session
+    from tcr_automl.backends.h2o import session
 
     session.start(None, None)
-    from tcr_automl.cluster import frames, models
+    from tcr_automl.backends.h2o import frames, models
 
     with session.cluster():
         return frames.predict_table({"saved": models.load(folder)}, features)["saved"]

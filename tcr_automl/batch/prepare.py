@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 
 from tcr_automl.batch.config import DatasetConfig
-from tcr_automl.boosting.folds import Split, latest, random_folds, stratified_folds
 from tcr_automl.boosting.rows import Rows
+from tcr_automl.boosting.splits import Split, latest, random_folds, stratified_folds
 from tcr_automl.data import sources
 from tcr_automl.data.arrays import digest, level_codes
 from tcr_automl.data.columns import kind_of
 from tcr_automl.data.dataset import conform, labelled, with_known_levels
 from tcr_automl.data.settings import find_column
 from tcr_automl.errors import TcrError
-from tcr_automl.search.problem import MIN_ROWS, moments
+from tcr_automl.problem.problem import MIN_ROWS, moments
 
 TEST_SHARE = 5  # one row in five
 

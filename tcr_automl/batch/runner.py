@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tcr_automl import parallel
+from tcr_automl.backends.h2o import automl, session
 from tcr_automl.batch.config import Config, DatasetConfig
 from tcr_automl.batch.job import Done, Job, describe, run_job
 from tcr_automl.batch.prepare import prepare
 from tcr_automl.batch.store import Store
-from tcr_automl.cluster import automl, session
 from tcr_automl.errors import TcrError
 from tcr_automl.report.batch_page import Entry
 from tcr_automl.report.terminal import Terminal

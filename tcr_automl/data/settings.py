@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Literal
 
-from tcr_automl.checked import Settings
 from tcr_automl.errors import TcrError, suggestion
+from tcr_automl.settings import Settings
 
 Kind = Literal["number", "category", "date", "time"]
 MOST_BYTES = 2_000_000_000  # of text, after unpacking

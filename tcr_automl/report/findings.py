@@ -12,10 +12,10 @@ import polars as pl
 from tcr_automl.analysis.baselines import baseline_predictions, check_names
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.errors import NotApplicable, TcrError, suggestion
+from tcr_automl.problem.problem import Problem
 from tcr_automl.robustness.scores import robustness_scores
 from tcr_automl.search import comparison
 from tcr_automl.search.outcome import Outcome
-from tcr_automl.search.problem import Problem
 
 ANALYSES = ("misalignment", "adversarial", "proxies")
 TEST_ROWS_DRAWN = 1000

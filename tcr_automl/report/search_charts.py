@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from tcr_automl.boosting.metrics import Metric
+from tcr_automl.boosting.losses import Metric
 from tcr_automl.report.canvas import BLUE, GREEN, GREY, ORANGE, chart
-from tcr_automl.search.evidence import Sample
+from tcr_automl.verdict.paired_test import Sample
 
 STEPS = {"refit": "Refitting", "refinement": "Refinement", "weighting": "Weighting", "registration": "Registration"}
 BLOCKS = 10

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from tcr_automl.analysis.factor_guide import traits
-from tcr_automl.boosting.metrics import summary as errors
+from tcr_automl.boosting.losses import summary as errors
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.data.arrays import digest
 from tcr_automl.data.columns import kind_of
 from tcr_automl.report.findings import Findings
-from tcr_automl.search.evidence import Sample
 from tcr_automl.search.outcome import Outcome
+from tcr_automl.verdict.paired_test import Sample
 
 PACKAGES = ("tcr-automl", "h2o", "numpy", "polars", "optuna", "scikit-learn")
 

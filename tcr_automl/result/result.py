@@ -14,12 +14,12 @@ import polars as pl
 import yaml
 
 from tcr_automl.data.writing import write_csv
+from tcr_automl.problem.problem import Baseline, Problem
 from tcr_automl.report.findings import Findings
 from tcr_automl.report.summary import plain, summarise
 from tcr_automl.result import folder as run_folder
 from tcr_automl.result.params import Params
 from tcr_automl.search.outcome import Outcome
-from tcr_automl.search.problem import Baseline, Problem
 from tcr_automl.weightings.method import Weighted
 
 

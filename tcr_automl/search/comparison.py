@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tcr_automl.boosting.folds import Split
-from tcr_automl.boosting.metrics import summary
+from tcr_automl.boosting.losses import summary
 from tcr_automl.boosting.rows import Rows
-from tcr_automl.search.evidence import Gain, Sample
+from tcr_automl.boosting.splits import Split
+from tcr_automl.problem.problem import Baseline
 from tcr_automl.search.final import Final
-from tcr_automl.search.problem import Baseline
 from tcr_automl.search.remeasure import Measured, chosen
 from tcr_automl.search.study import Trial
-from tcr_automl.search.workbench import CONTROL, Candidate
+from tcr_automl.search.trainer import CONTROL, Candidate
+from tcr_automl.verdict.paired_test import Gain, Sample
 
 NUMBERS = ("mae", "rmse", "r2", "gain", "gain_low", "gain_high", "seconds")
 SCHEMA: dict[str, Any] = {

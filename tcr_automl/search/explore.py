@@ -8,15 +8,15 @@ from functools import partial
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.clock import Deadline
 from tcr_automl.errors import OutOfTime, TcrError
+from tcr_automl.problem.options import Options
 from tcr_automl.search import refinement
 from tcr_automl.search.budget import FINAL_SHARE, Costs
-from tcr_automl.search.options import Options
-from tcr_automl.search.plan import Plan
 from tcr_automl.search.remeasure import Measured, remeasure
 from tcr_automl.search.space import Space
 from tcr_automl.search.study import OUT_OF_TIME, Trial, best_of
-from tcr_automl.search.weighting_search import compare_weightings, schedule
-from tcr_automl.search.workbench import Candidate
+from tcr_automl.search.trainer import Candidate
+from tcr_automl.search.weighting_comparison import compare_weightings, schedule
+from tcr_automl.verdict.confirmation import Plan
 
 Progress = Callable[[str], None]
 SAFETY = 0.92
@@ -31,7 +31,7 @@ class Exploration:
     progress: Progress
 
     def __post_init__(self) -> None:
-        self.bench = self.costs.bench
+        self.trainer = self.costs.trainer
         self.trials: list[list[Trial]] = []  # per arena
         self._searches: list[refinement.Refinement] = []  # per arena, or none without refinement
         self._source_final = self.costs.final_seconds(Candidate(self.control), self.costs.source_seconds) / SAFETY
@@ -55,21 +55,21 @@ class Exploration:
             until = searching.share(1 / (len(arenas) - number))
             self.trials.append(
                 compare_weightings(
-                    self.bench, arena.splits, candidates, extras_until=until, deadline=last, on_trial=tick
+                    self.trainer, arena.splits, candidates, extras_until=until, deadline=last, on_trial=tick
                 )
             )
         self.progress("Measuring weightings again")
         searches = [(arena, trials) for arena, trials in zip(arenas, self.trials, strict=True) if arena.confirm]
-        return remeasure(self.bench, searches, extras_until=stage, deadline=last)
+        return remeasure(self.trainer, searches, extras_until=stage, deadline=last)
 
     def _slowed(self, trial: Trial, seconds: float, rows: int | None = None) -> Candidate:
         """The trial's finalist, with as many rounds as these seconds can register and confirm."""
-        n = self.bench.problem.n
+        n = self.trainer.problem.n
         native = self.costs.affordable_native(trial.candidate, seconds * SAFETY) if seconds < math.inf else math.inf
         return refinement.slowed(trial, rows or n, min(native / (trial.round_seconds * n), self.options.max_trees))
 
     def refine(self, deadline: Deadline) -> None:
-        options, arenas, n, backend = self.options, self.plan.arenas, self.bench.problem.n, self.costs.backend
+        options, arenas, n, backend = self.options, self.plan.arenas, self.trainer.problem.n, self.costs.backend
         most = FINAL_SHARE * deadline.left
         least = max(self._source_final, 0.25 * deadline.left) if deadline.limited else 0
         searching = deadline.shifted(-least)
@@ -81,11 +81,11 @@ class Exploration:
             return 0.0 if len(arenas) > 1 else max(min(wanted, most) - least, 0)
 
         for number, (arena, trials) in enumerate(zip(arenas, self.trials, strict=True)):
-            y = self.bench.problem.rows.y[arena.splits[0].train]
+            y = self.trainer.problem.rows.y[arena.splits[0].train]
             weightings = refinement.promising(self.control, trials)
             space = Space(self.control, y, backend.fixed, weightings, options.max_trees, backend.is_xgboost)
             search = refinement.Refinement(
-                self.bench, arena.splits, space, lambda trial: self._slowed(trial, most).recipe.params["eta"]
+                self.trainer, arena.splits, space, lambda trial: self._slowed(trial, most).recipe.params["eta"]
             )
             most_trials = options.n_trials and max(options.n_trials - (0 if options.full_grids else len(trials)), 1)
             share = searching.share(1 / (len(arenas) - number))

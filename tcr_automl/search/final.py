@@ -9,13 +9,13 @@ from functools import partial
 import numpy as np
 
 from tcr_automl.boosting.fit import Fit
-from tcr_automl.boosting.folds import Split
+from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline
 from tcr_automl.errors import OutOfTime
-from tcr_automl.search.plan import Plan
-from tcr_automl.search.problem import Backend, Trained
+from tcr_automl.problem.problem import Backend, Trained
 from tcr_automl.search.remeasure import FRESH
-from tcr_automl.search.workbench import CONTROL, Candidate, Workbench
+from tcr_automl.search.trainer import CONTROL, Candidate, Trainer
+from tcr_automl.verdict.confirmation import Plan
 from tcr_automl.weightings.method import Weighted
 
 GRACE = 1.0  # seconds past the deadline for scoring a model that is already built
@@ -40,21 +40,21 @@ class Final:
 @dataclass
 class Finishing:
     backend: Backend
-    bench: Workbench
+    trainer: Trainer
     plan: Plan
     finalists: list[Candidate]
     control: Candidate
     deadline: Deadline
 
     def __post_init__(self) -> None:
-        self.seed = self.bench.seed + FRESH
-        self.threads = max(1, self.bench.cores // min(self.bench.lanes, 3))
+        self.seed = self.trainer.seed + FRESH
+        self.threads = max(1, self.trainer.cores // min(self.trainer.lanes, 3))
         self.pairs = [
             (one, arena.confirm) for one, arena in zip(self.finalists, self.plan.arenas, strict=True) if arena.confirm
         ]
 
     def _train(self, candidate: Candidate, rows: np.ndarray, deadline: Deadline) -> tuple[Trained, Weighted]:
-        weighted, factors = self.bench.weigh(candidate, rows, deadline), np.zeros(self.bench.problem.n)
+        weighted, factors = self.trainer.weigh(candidate, rows, deadline), np.zeros(self.trainer.problem.n)
         factors[rows] = weighted.factors
         weighted = replace(weighted, factors=factors)
         return self.backend.train(
@@ -69,7 +69,7 @@ class Finishing:
             self.backend.discard(trained.model)
 
     def _native(self, change: Callable[[Candidate], Candidate]) -> list[Fit]:
-        fit = partial(self.bench.fit, seed=self.seed, deadline=self.deadline, threads=self.threads)
+        fit = partial(self.trainer.fit, seed=self.seed, deadline=self.deadline, threads=self.threads)
         return [fit(change(finalist), split) for finalist, split in self.pairs]
 
     def _predictions(self, fits: list[Fit] | None, share: float, least: float) -> np.ndarray | None:
@@ -84,19 +84,19 @@ class Finishing:
         some = np.argsort(self.plan.rows)[:CHECKED_ROWS]
         rows = self.plan.rows[some]
         own = self.backend.predict(trained.model, rows, self.deadline.shifted(GRACE))
-        return bool(self.bench.score(rows, own) <= 1.05 * self.bench.score(rows, judged[some]))
+        return bool(self.trainer.score(rows, own) <= 1.05 * self.trainer.score(rows, judged[some]))
 
     def run(self, *, needs_control: bool) -> Final:
         """`needs_control` says that the verdict rests on the control, as the leader's predictions are unknown."""
         backend, finalist, held_out = self.backend, self.finalists[0], self.plan.basis == "holdout"
         weighted = any(one.method != CONTROL for one, _ in self.pairs)
-        everything, split = self.pairs[0][1].train if held_out else np.arange(self.bench.problem.n), self.pairs[0][1]
+        everything, split = self.pairs[0][1].train if held_out else np.arange(self.trainer.problem.n), self.pairs[0][1]
         judged = control = None
         if not backend.is_xgboost and not held_out:
             control = self._in_backend(self.control, split, self.deadline.share(0.4)) if needs_control else None
             judged = self._in_backend(finalist, split, self.deadline.share(0.5))
 
-        registering = self.bench.pool.submit(self._train, finalist, everything, self.deadline)
+        registering = self.trainer.pool.submit(self._train, finalist, everything, self.deadline)
         changes: dict[str, Callable[[Candidate], Candidate]] = {}
         if weighted or (backend.is_xgboost and not held_out):
             changes["native"] = lambda one: one
@@ -104,7 +104,7 @@ class Finishing:
             changes["control"] = lambda _: self.control
         if weighted:
             changes["unweighted"] = lambda one: Candidate(one.recipe)
-        futures = {name: self.bench.pool.submit(self._native, change) for name, change in changes.items()}
+        futures = {name: self.trainer.pool.submit(self._native, change) for name, change in changes.items()}
         trained, weights = registering.result()
         fits: dict[str, list[Fit]] = {}
         for name, future in futures.items():

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tcr_automl.problem.options import Options
+from tcr_automl.problem.problem import Backend, Problem, Trained
 from tcr_automl.search.comparison import TRIAL_SCHEMA
-from tcr_automl.search.evidence import Sample
-from tcr_automl.search.options import Options
-from tcr_automl.search.plan import Plan
-from tcr_automl.search.problem import Backend, Problem, Trained
+from tcr_automl.search.trainer import Candidate
 from tcr_automl.search.verdict import Judgement
-from tcr_automl.search.workbench import Candidate
+from tcr_automl.verdict.confirmation import Plan
+from tcr_automl.verdict.paired_test import Sample
 from tcr_automl.weightings.method import Weighted
 
 

@@ -11,8 +11,8 @@ from tcr_automl.search.final import Final
 from tcr_automl.search.outcome import Outcome
 from tcr_automl.search.remeasure import Measured
 from tcr_automl.search.study import OUT_OF_TIME
+from tcr_automl.search.trainer import CONTROL, Candidate, Trainer
 from tcr_automl.search.verdict import Judge, percent
-from tcr_automl.search.workbench import CONTROL, Candidate, Workbench
 from tcr_automl.weightings.residual import RESIDUALS
 
 
@@ -31,8 +31,8 @@ class Record:
         }
         self.seeds: list[np.ndarray] = []
 
-    def robustness(self, bench: Workbench) -> None:
-        found = bench.robustness
+    def robustness(self, trainer: Trainer) -> None:
+        found = trainer.robustness
         self.outcome.seconds["robustness"], self.outcome.exact_robustness = found.seconds, found.exact
         self.outcome.robustness = found.whole.table(found.y) if found.whole else None
         self.outcome.notes += [found.note] if found.note else []
@@ -46,7 +46,7 @@ class Record:
                 )
 
     def trials(self, exploration: Exploration) -> None:
-        rows, splits = exploration.bench.problem.rows, exploration.plan.arenas[0].splits
+        rows, splits = exploration.trainer.problem.rows, exploration.plan.arenas[0].splits
         self.outcome.trials = comparison.trials_table(exploration.trials[0], rows, splits, self.start)
 
     def weightings(self, exploration: Exploration, measured: dict[str, Measured], judge: Judge) -> None:
@@ -60,9 +60,9 @@ class Record:
             self.rows[row["method"]] = row
         self._baselines(judge, None if plan.reduced else outcome.predictions.get(CONTROL))
         self.trials(exploration)
-        outcome.residuals = np.full(exploration.bench.problem.n, np.nan)
+        outcome.residuals = np.full(exploration.trainer.problem.n, np.nan)
         for split in (*plan.arenas[0].splits, *([plan.arenas[0].compare] if plan.arenas[0].compare else [])):
-            if (residuals := exploration.bench.fold(split.train)[2].values.get(RESIDUALS)) is not None:
+            if (residuals := exploration.trainer.fold(split.train)[2].values.get(RESIDUALS)) is not None:
                 outcome.residuals[split.train] = residuals
 
     def judgement(self, exploration: Exploration, finalist: Candidate, final: Final, judge: Judge) -> None:

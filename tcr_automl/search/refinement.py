@@ -12,13 +12,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import optuna
 
-from tcr_automl.boosting.folds import Split
 from tcr_automl.boosting.recipe import Recipe
+from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline
-from tcr_automl.search.evidence import Sample
 from tcr_automl.search.space import SEARCH_RATE, Space
 from tcr_automl.search.study import Trial, best_of, evaluate, new_study, run_study
-from tcr_automl.search.workbench import CONTROL, Candidate, Workbench
+from tcr_automl.search.trainer import CONTROL, Candidate, Trainer
+from tcr_automl.verdict.paired_test import Sample
 
 SLOWEST_RATE, FASTEST_RATE = 0.016, 0.3
 RATE_COST = 0.015  # error grows by about this share with each e-fold of the final rate
@@ -58,7 +58,7 @@ def slowed(trial: Trial, rows: int, most_rounds: float) -> Candidate:
 class Refinement:
     """The best of many noisy scores is mostly luck, so the best trial yields only to a clearly better one."""
 
-    bench: Workbench
+    trainer: Trainer
     splits: list[Split]
     space: Space
     final_rate: Callable[[Trial], float]  # the rate that the budget would allow a trial's finalist
@@ -66,7 +66,7 @@ class Refinement:
 
     def __post_init__(self) -> None:
         rows = np.concatenate([split.test for split in self.splits])
-        self._sample = Sample.of(self.bench.problem, self.bench.metric, rows)
+        self._sample = Sample.of(self.trainer.problem, self.trainer.metric, rows)
         self._seen = self._since_best = 0
 
     def _consider(self, trials: list[Trial]) -> None:
@@ -102,7 +102,7 @@ class Refinement:
 
         def start(asked: optuna.Trial, _: list[Trial]) -> Future[Trial]:
             trial = Trial(self.space.suggest(asked), refining=True)
-            return self.bench.pool.submit(evaluate, self.bench, trial, self.splits, end(), trial_seconds, self.best)
+            return self.trainer.pool.submit(evaluate, self.trainer, trial, self.splits, end(), trial_seconds, self.best)
 
         def go_on(started: int, trials: list[Trial]) -> bool:
             self._consider(trials)
@@ -118,5 +118,5 @@ class Refinement:
                     break
             return True
 
-        with new_study(self.bench.seed) as study:
-            return run_study(study, start, go_on, self.bench.lanes + 1 if most_trials is None else WINDOW, on_trial)
+        with new_study(self.trainer.seed) as study:
+            return run_study(study, start, go_on, self.trainer.lanes + 1 if most_trials is None else WINDOW, on_trial)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tcr_automl.clock import Deadline
-from tcr_automl.search.plan import Arena
 from tcr_automl.search.study import FIT_ERRORS, Trial, best_of, failure
-from tcr_automl.search.workbench import CONTROL, Candidate, Workbench
+from tcr_automl.search.trainer import CONTROL, Candidate, Trainer
+from tcr_automl.verdict.confirmation import Arena
 from tcr_automl.weightings.tcr import PLACEBO, TCR
 
 SEEDS = 3
@@ -33,7 +33,7 @@ def chosen(trials: list[Trial], method: str) -> Candidate | None:
 
 
 def remeasure(
-    bench: Workbench, searches: list[tuple[Arena, list[Trial]]], *, extras_until: Deadline, deadline: Deadline
+    trainer: Trainer, searches: list[tuple[Arena, list[Trial]]], *, extras_until: Deadline, deadline: Deadline
 ) -> dict[str, Measured]:
     """One seed for each method and two for the control, then more while `extras_until` allows."""
     methods = dict.fromkeys([CONTROL, *(trial.candidate.method for trial in searches[0][1]), PLACEBO.name])
@@ -47,7 +47,9 @@ def remeasure(
                 return next((one.status, one.reason) for one in trials if one.candidate.method == method)
             start = time.monotonic()
             try:
-                parts.append(bench.whole_fit(candidate, arena.compare, bench.seed + FRESH + seed, deadline).predictions)
+                parts.append(
+                    trainer.whole_fit(candidate, arena.compare, trainer.seed + FRESH + seed, deadline).predictions
+                )
             except FIT_ERRORS as error:
                 return failure(error)
             measured[method].seconds += time.monotonic() - start
@@ -58,7 +60,7 @@ def remeasure(
             break
         jobs = [(method, turn) for method in methods if len(measured[method].predictions) == turn]
         jobs += [] if turn else [(CONTROL, 1)]
-        for (method, seed), outcome in zip(jobs, bench.pool.map(lambda job: predict(*job), jobs), strict=True):
+        for (method, seed), outcome in zip(jobs, trainer.pool.map(lambda job: predict(*job), jobs), strict=True):
             if isinstance(outcome, np.ndarray):
                 measured[method].predictions.append(outcome)
             elif not seed:

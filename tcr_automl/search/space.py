@@ -9,7 +9,7 @@ import numpy as np
 import optuna
 
 from tcr_automl.boosting.recipe import Recipe
-from tcr_automl.search.workbench import Candidate
+from tcr_automl.search.trainer import Candidate
 
 Point = dict[str, Any]
 SEARCH_RATE = 0.1

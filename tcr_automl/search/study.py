@@ -1,4 +1,4 @@
-"""Runs an Optuna study's trials in the workbench's lanes."""
+"""Runs an Optuna study's trials in the trainer's lanes."""
 
 import time
 from collections import deque
@@ -12,10 +12,10 @@ import optuna
 from optuna.trial import TrialState
 from xgboost.core import XGBoostError
 
-from tcr_automl.boosting.folds import Split
+from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline
 from tcr_automl.errors import NotApplicable, OutOfTime
-from tcr_automl.search.workbench import Candidate, Workbench
+from tcr_automl.search.trainer import Candidate, Trainer
 
 PRUNE_ABOVE = 1.04
 OUT_OF_TIME = "out of time"
@@ -57,19 +57,19 @@ FIT_ERRORS = (OutOfTime, NotApplicable, XGBoostError, FloatingPointError)
 
 
 def evaluate(
-    bench: Workbench, trial: Trial, splits: list[Split], deadline: Deadline, seconds: float, rival: Trial | None = None
+    trainer: Trainer, trial: Trial, splits: list[Split], deadline: Deadline, seconds: float, rival: Trial | None = None
 ) -> Trial:
     """Every trial has the same splits and seeds. A refining one stops early, and is pruned when far behind `rival`."""
     start = time.monotonic()
     try:
         for fold, split in enumerate(splits):
             if trial.refining:
-                bench.weigh(trial.candidate, split.train, deadline)
+                trainer.weigh(trial.candidate, split.train, deadline)
                 own = deadline.within(seconds / len(splits))
-                fit = bench.fit(trial.candidate, split, bench.seed + fold, own, stop_early=True)
+                fit = trainer.fit(trial.candidate, split, trainer.seed + fold, own, stop_early=True)
             else:
-                fit = bench.whole_fit(trial.candidate, split, bench.seed + fold, deadline)
-            if not np.isfinite(score := bench.score(split.test, fit.predictions)):
+                fit = trainer.whole_fit(trial.candidate, split, trainer.seed + fold, deadline)
+            if not np.isfinite(score := trainer.score(split.test, fit.predictions)):
                 raise FloatingPointError("its predictions are not finite")
             trial.fold_scores.append(score)
             trial.predictions.append(fit.predictions)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tcr_automl.boosting.metrics import NAMES, Metric
+from tcr_automl.boosting.losses import NAMES, Metric
 from tcr_automl.clock import Deadline
 from tcr_automl.errors import OutOfTime
-from tcr_automl.search.evidence import Gain, Sample
-from tcr_automl.search.plan import Plan
-from tcr_automl.search.problem import Backend, Baseline, Problem
+from tcr_automl.problem.problem import Backend, Baseline, Problem
+from tcr_automl.verdict.confirmation import Plan
+from tcr_automl.verdict.paired_test import Gain, Sample
 
 LEVEL = 0.05
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tcr_automl.boosting.fit import boost, to_dmatrix
-from tcr_automl.boosting.folds import by_fold, random_folds
 from tcr_automl.boosting.recipe import Recipe
+from tcr_automl.boosting.splits import by_fold, random_folds
 from tcr_automl.errors import NotApplicable
 from tcr_automl.weightings import tcr
 from tcr_automl.weightings.method import Method, Training, Weighted

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from tcr_automl.boosting.metrics import Metric
-from tcr_automl.search.problem import Problem
+from tcr_automl.boosting.losses import Metric
+from tcr_automl.problem.problem import Problem
 
 TINY = 1e-300
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tcr_automl.boosting.encoding import Encoding
-from tcr_automl.boosting.metrics import Metric
+from tcr_automl.boosting.losses import Metric
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.clock import Deadline

@@ -8,7 +8,7 @@ import h2o
 from h2o.exceptions import H2OResponseError
 from h2o.model import ModelBase
 
-from tcr_automl.cluster.rest import key_of
+from tcr_automl.backends.h2o.rest import key_of
 from tcr_automl.errors import TcrError
 
 COLUMNS = {"rmse": "rmse", "mse": "mse", "mae": "mae", "rmsle": "rmsle", "deviance": "mean_residual_deviance"}

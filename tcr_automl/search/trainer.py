@@ -11,14 +11,14 @@ import numpy as np
 from scipy import sparse
 
 from tcr_automl.boosting.fit import Fit, bins_of, boost, to_dmatrix
-from tcr_automl.boosting.folds import Split
-from tcr_automl.boosting.metrics import Metric
+from tcr_automl.boosting.losses import Metric
 from tcr_automl.boosting.recipe import Recipe
+from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline
 from tcr_automl.errors import OutOfTime
-from tcr_automl.search.plan import units
-from tcr_automl.search.problem import Problem
+from tcr_automl.problem.problem import Problem
 from tcr_automl.search.sensitivities import Robustness
+from tcr_automl.verdict.confirmation import units
 from tcr_automl.weightings.method import Memo, Setting, Training, Weighted
 from tcr_automl.weightings.registry import METHODS
 from tcr_automl.weightings.tcr import PLACEBO
@@ -39,7 +39,7 @@ class Candidate:
         return ", ".join(f"{name}={value:g}" for name, value in self.setting.items())
 
 
-class Workbench:
+class Trainer:
     """XGBoost gains little from threads on tables of usual size, so cores run separate fits instead."""
 
     robustness: Robustness
@@ -55,7 +55,7 @@ class Workbench:
         self._folds = Memo()
         self._idle: dict[tuple[Split, int | None], list[Any]] = defaultdict(list)
 
-    def __enter__(self) -> "Workbench":
+    def __enter__(self) -> "Trainer":
         return self
 
     def __exit__(self, *_: object) -> None:

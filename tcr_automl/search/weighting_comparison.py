@@ -7,11 +7,11 @@ from itertools import zip_longest
 
 import optuna
 
-from tcr_automl.boosting.folds import Split
 from tcr_automl.boosting.recipe import Recipe
+from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline
 from tcr_automl.search.study import Trial, evaluate, new_study, run_study
-from tcr_automl.search.workbench import Candidate, Workbench
+from tcr_automl.search.trainer import Candidate, Trainer
 from tcr_automl.weightings.method import Setting
 
 
@@ -22,7 +22,7 @@ def schedule(control: Recipe, grids: dict[str, list[Setting]]) -> list[Candidate
 
 
 def compare_weightings(
-    bench: Workbench,
+    trainer: Trainer,
     splits: list[Split],
     candidates: list[Candidate],
     *,
@@ -35,12 +35,12 @@ def compare_weightings(
 
     def start(asked: optuna.Trial, _: list[Trial]) -> Future[Trial]:
         trial = Trial(candidates[asked.suggest_int("candidate", 0, len(candidates) - 1)], refining=False)
-        return bench.pool.submit(evaluate, bench, trial, splits, deadline, math.inf)
+        return trainer.pool.submit(evaluate, trainer, trial, splits, deadline, math.inf)
 
     def go_on(started: int, _: list[Trial]) -> bool:
         return started < first_turn or (started < len(candidates) and extras_until.left > 0)
 
-    with new_study(bench.seed) as study:
+    with new_study(trainer.seed) as study:
         for number in range(len(candidates)):
             study.enqueue_trial({"candidate": number})
-        return run_study(study, start, go_on, bench.lanes + 1, on_trial)
+        return run_study(study, start, go_on, trainer.lanes + 1, on_trial)

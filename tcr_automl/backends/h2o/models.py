@@ -8,9 +8,9 @@ from typing import Any
 import h2o
 import polars as pl
 
+from tcr_automl.backends.h2o import frames, rest
+from tcr_automl.backends.h2o.translate import directions, tree_count
 from tcr_automl.clock import Deadline
-from tcr_automl.cluster import frames, rest
-from tcr_automl.cluster.translate import directions, tree_count
 
 FILE = "model.h2o"
 TREES = ("xgboost", "gbm", "drf")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
 
-from tcr_automl.cluster.server import LocalServer, connect
+from tcr_automl.backends.h2o.server import LocalServer, connect
 from tcr_automl.errors import TcrError
 
 _turn = RLock()  # the h2o package has one connection per process

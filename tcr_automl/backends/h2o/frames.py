@@ -8,8 +8,8 @@ import h2o
 import numpy as np
 import polars as pl
 
+from tcr_automl.backends.h2o import rest
 from tcr_automl.clock import Deadline
-from tcr_automl.cluster import rest
 from tcr_automl.data.arrays import as_numbers, is_category
 from tcr_automl.errors import TcrError
 

@@ -7,11 +7,11 @@ import h2o
 import numpy as np
 from h2o.exceptions import H2OResponseError
 
-from tcr_automl.boosting.metrics import Metric
+from tcr_automl.backends.h2o import frames, rest
+from tcr_automl.backends.h2o.board import COLUMNS, Board, number
+from tcr_automl.boosting.losses import Metric
 from tcr_automl.clock import Deadline
-from tcr_automl.cluster import frames, rest
-from tcr_automl.cluster.board import COLUMNS, Board, number
-from tcr_automl.search.problem import Baseline, Problem
+from tcr_automl.problem.problem import Baseline, Problem
 
 STACKED = "stackedensemble"
 

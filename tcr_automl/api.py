@@ -4,15 +4,15 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tcr_automl import pipeline
 from tcr_automl.analysis.factor_guide import seeding_factor
-from tcr_automl.cluster import rest, translate
-from tcr_automl.cluster.backend import H2OBackend
-from tcr_automl.cluster.board import read_board
+from tcr_automl.backends.h2o import rest, translate
+from tcr_automl.backends.h2o.backend import H2OBackend
+from tcr_automl.backends.h2o.board import read_board
+from tcr_automl.problem.options import Options
 from tcr_automl.report.progress import stage_line
 from tcr_automl.result.params import Params
 from tcr_automl.result.result import Result
-from tcr_automl.search import pipeline
-from tcr_automl.search.options import Options
 
 
 def retrofit(
@@ -54,7 +54,7 @@ def retrofit(
         max_trees: The most rounds that refinement may use.
     """
     start = time.monotonic()
-    options = Options.checked(**{name: value for name, value in locals().items() if name in Options.model_fields})
+    options = Options.validated(**{name: value for name, value in locals().items() if name in Options.model_fields})
     with (
         rest.quiet(),
         stage_line(None if n_trials else options.time_budget, shown=progress) as show,
@@ -68,6 +68,6 @@ def retrofit(
 
 def export_params(automl: Any, *, metric: str | None = None) -> Params:
     """The source's hyperparameters, for `xgboost.train`, with the number of trees built as `num_boost_round`."""
-    source = read_board(automl, Options.checked(metric=metric).metric).source
+    source = read_board(automl, Options.validated(metric=metric).metric).source
     encoding = translate.encoding_of(source)
     return Params(translate.recipe_of(source, encoding), encoding)

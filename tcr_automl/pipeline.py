@@ -11,17 +11,17 @@ from tcr_automl.boosting.rows import Rows
 from tcr_automl.clock import Deadline
 from tcr_automl.errors import OutOfTime
 from tcr_automl.parallel import core_count
+from tcr_automl.problem.options import Options
+from tcr_automl.problem.problem import Backend, Problem, Trained
 from tcr_automl.search.budget import FINAL_SHARE, Costs, budget_that_would_do
 from tcr_automl.search.explore import Exploration, Progress
 from tcr_automl.search.final import Finishing
-from tcr_automl.search.options import Options
 from tcr_automl.search.outcome import Outcome
-from tcr_automl.search.plan import make_plan
-from tcr_automl.search.problem import Backend, Problem, Trained
 from tcr_automl.search.record import Record
 from tcr_automl.search.sensitivities import Robustness
+from tcr_automl.search.trainer import Candidate, Trainer
 from tcr_automl.search.verdict import Judge
-from tcr_automl.search.workbench import Candidate, Workbench
+from tcr_automl.verdict.confirmation import make_plan
 from tcr_automl.weightings.method import Weighted
 
 FactorGuide = Callable[[Rows, str], float | None]  # a TCR factor worth trying early, for these rows and this metric
@@ -45,11 +45,11 @@ def _search(record: Record, deadline: Deadline, progress: Progress, guide: Facto
     progress("Reading the rows")
     problem = outcome.problem = backend.load(deadline)
     backend.metric.check(problem.rows.y)
-    with Workbench(problem, backend.metric, options.seed, core_count(options.n_jobs), deadline) as bench:
+    with Trainer(problem, backend.metric, options.seed, core_count(options.n_jobs), deadline) as trainer:
         progress("Computing robustness")
-        bench.robustness = Robustness(problem.training, options.seed, bench.cores, deadline.share(ROBUSTNESS_SHARE))
-        record.robustness(bench)
-        costs = Costs.measure(backend, bench, control, deadline)
+        trainer.robustness = Robustness(problem.training, options.seed, trainer.cores, deadline.share(ROBUSTNESS_SHARE))
+        record.robustness(trainer)
+        costs = Costs.measure(backend, trainer, control, deadline)
         outcome.seconds["source_fit"] = costs.source_seconds
         if costs.final_seconds(Candidate(control), costs.source_seconds) > FINAL_SHARE * deadline.left + 0.2:
             raise OutOfTime
@@ -67,7 +67,7 @@ def _search(record: Record, deadline: Deadline, progress: Progress, guide: Facto
         progress("Confirming and registering")
         finalists = exploration.finalists(deadline)
         finishing = Finishing(
-            backend, bench, plan, finalists, Candidate(control), deadline.shifted(0.04 * options.time_budget)
+            backend, trainer, plan, finalists, Candidate(control), deadline.shifted(0.04 * options.time_budget)
         )
         record.judgement(exploration, finalists[0], finishing.run(needs_control=judge.source is None), judge)
 
@@ -92,8 +92,8 @@ def refit(backend: Backend, options: Options, finalist: Candidate) -> tuple[Trai
     """Trains a finalist on this backend's rows, with its weighting fitted to them, however long that takes."""
     deadline = Deadline()
     problem = backend.load(deadline)
-    with Workbench(problem, backend.metric, options.seed, core_count(options.n_jobs), deadline) as bench:
-        bench.robustness = Robustness(problem.training, options.seed, bench.cores, deadline)
-        weighted = bench.weigh(finalist, np.arange(problem.n), deadline)
-        trained = backend.train(finalist.recipe, weighted, seed=options.seed, threads=bench.cores, deadline=deadline)
+    with Trainer(problem, backend.metric, options.seed, core_count(options.n_jobs), deadline) as trainer:
+        trainer.robustness = Robustness(problem.training, options.seed, trainer.cores, deadline)
+        weighted = trainer.weigh(finalist, np.arange(problem.n), deadline)
+        trained = backend.train(finalist.recipe, weighted, seed=options.seed, threads=trainer.cores, deadline=deadline)
     return trained, weighted, problem

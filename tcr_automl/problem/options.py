@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from tcr_automl.checked import Settings
+from tcr_automl.settings import Settings
 from tcr_automl.weightings.method import Setting
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import h2o
 import polars as pl
 
-from tcr_automl.boosting.metrics import NAMES, Metric
+from tcr_automl.backends.h2o import frames, rest
+from tcr_automl.backends.h2o.board import COLUMNS
+from tcr_automl.boosting.losses import NAMES, Metric
 from tcr_automl.boosting.rows import Rows
-from tcr_automl.cluster import frames, rest
-from tcr_automl.cluster.board import COLUMNS
 
 
 def rescored(keys: list[str], rows: Rows, power: float) -> dict[str, dict[str, float]]:

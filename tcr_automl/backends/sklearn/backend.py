@@ -10,16 +10,16 @@ import polars as pl
 import xgboost as xgb
 from sklearn.base import clone
 
+from tcr_automl.backends.sklearn.inputs import Inputs
 from tcr_automl.boosting.encoding import Encoding
-from tcr_automl.boosting.metrics import Metric
+from tcr_automl.boosting.losses import Metric
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.clock import Deadline
 from tcr_automl.data.arrays import level_codes
 from tcr_automl.errors import TcrError, suggestion
-from tcr_automl.native.inputs import Inputs
-from tcr_automl.search.options import Options
-from tcr_automl.search.problem import Baseline, Problem, Trained, moments
+from tcr_automl.problem.options import Options
+from tcr_automl.problem.problem import Baseline, Problem, Trained, moments
 from tcr_automl.weightings.method import Weighted
 
 NATIVE = {"learning_rate": "eta", "reg_lambda": "lambda", "reg_alpha": "alpha"}

@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 from h2o.estimators import H2OGradientBoostingEstimator, H2OXGBoostEstimator
 
-from tcr_automl.boosting.metrics import Metric
+from tcr_automl.backends.h2o import frames, leaderboard, models, out_of_fold, rest, translate
+from tcr_automl.backends.h2o.board import read_board
+from tcr_automl.backends.h2o.training_data import HOLDOUT, TrainingData
+from tcr_automl.boosting.losses import Metric
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.clock import Deadline
-from tcr_automl.cluster import baselines, frames, leaderboard, models, rest, translate
-from tcr_automl.cluster.board import read_board
-from tcr_automl.cluster.origin import HOLDOUT, Origin
-from tcr_automl.search.options import Options
-from tcr_automl.search.problem import Baseline, Problem, Trained
+from tcr_automl.problem.options import Options
+from tcr_automl.problem.problem import Baseline, Problem, Trained
 from tcr_automl.weightings.method import Weighted
 
 ESTIMATORS = {"xgboost": H2OXGBoostEstimator, "gbm": H2OGradientBoostingEstimator}
@@ -42,15 +42,15 @@ class H2OBackend:
         self.leader, self.source = (
             Baseline(one.model_id, one, self.board.scores[one.model_id]) for one in (self.board.leader, model)
         )
-        self.origin = Origin.locate(self.board, self.encoding, holdout, training_frame)
-        self.notes = self.origin.notes
+        self.data = TrainingData.locate(self.board, self.encoding, holdout, training_frame)
+        self.notes = self.data.notes
         if not self.is_xgboost:
             self.notes.append(
                 "The source is a GBM, as there is no XGBoost (H2O has none on Windows, Apple silicon or Linux Arm). "
                 "The weightings were compared in native XGBoost; the verdict rests on H2O models alone."
             )
-        self.cells = self.origin.rows * len(self.encoding.columns)
-        self.load_seconds = self.origin.cells_to_download() / frames.CELLS_PER_SECOND
+        self.cells = self.data.rows * len(self.encoding.columns)
+        self.load_seconds = self.data.cells_to_download() / frames.CELLS_PER_SECOND
         self.problem: Problem | None = None
         self._made: set[str] = set()
 
@@ -66,10 +66,10 @@ class H2OBackend:
         self._made.discard(model.model_id)
 
     def load(self, deadline: Deadline) -> Problem:
-        self.problem, self._held_at = self.origin.load(self.options, deadline)
+        self.problem, self._held_at = self.data.load(self.options, deadline)
         if not self.problem.holdout_name:
             for baseline in (self.leader, self.source):
-                baselines.add_cross_validation(baseline, self.board, self.problem, self.metric, deadline)
+                out_of_fold.add_cross_validation(baseline, self.board, self.problem, self.metric, deadline)
         return self.problem
 
     def training_seconds(self, native_seconds: float, source_seconds: float) -> float:
@@ -77,7 +77,7 @@ class H2OBackend:
             return OVERHEAD + XGBOOST_FACTOR * native_seconds
         factor = np.clip(self.source.model._model_json["output"]["run_time"] / 1000 / source_seconds, *GBM_FACTORS)
         once = OVERHEAD + float(factor) * native_seconds
-        return once if self.origin.holdout else 2 * once + float(factor) * source_seconds * (not self.origin.unseen)
+        return once if self.data.holdout else 2 * once + float(factor) * source_seconds * (not self.data.unseen)
 
     def _store_rows(self, key: str, weighted: Weighted, scale: float) -> str | None:
         """Stores the training rows with their weights, and returns the name of the weights' column."""
@@ -85,7 +85,7 @@ class H2OBackend:
         problem, names = self.problem, [*self.encoding.columns, self.target]
         own = translate.column_of(self.source.model, "weights")
         if scale == 1 and (weighted.factors == 1).all() and not weighted.added and problem.n == problem.frame_rows:
-            rest.assign(key, self.origin.expression([*names, own] if own else names))
+            rest.assign(key, self.data.expression([*names, own] if own else names))
             return own
         name = rest.new_key("weight")  # H2O weights the scores on any frame that has this column, so no frame may
         weights = weighted.factors * problem.training.weights * scale
@@ -99,7 +99,7 @@ class H2OBackend:
             return name
         with rest.temporary("weights") as column:
             frames.upload(pl.DataFrame({name: weights}), column)
-            rest.assign(key, f"(cbind {self.origin.expression(names)} {column})")
+            rest.assign(key, f"(cbind {self.data.expression(names)} {column})")
         return name
 
     def train(self, recipe: Recipe, weighted: Weighted, *, seed: int, threads: int, deadline: Deadline) -> Trained:
@@ -125,10 +125,10 @@ class H2OBackend:
     def predict(self, model: Any, rows: np.ndarray, deadline: Deadline) -> np.ndarray:
         assert self.problem
         if rows[0] >= self.problem.n:
-            whole = frames.predict(model, frames.selection(str(self.origin.holdout), self.encoding.columns), deadline)
+            whole = frames.predict(model, frames.selection(str(self.data.holdout), self.encoding.columns), deadline)
             return np.asarray(whole[self._held_at[rows - self.problem.n]])
         positions = " ".join(map(str, self.problem.positions[rows]))
-        return frames.predict(model, f"(rows {self.origin.expression(self.encoding.columns)} [{positions}])", deadline)
+        return frames.predict(model, f"(rows {self.data.expression(self.encoding.columns)} [{positions}])", deadline)
 
     def discard(self, model: Any) -> None:
         rest.remove(model.model_id)

@@ -11,7 +11,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     @classmethod
-    def checked(cls, **options: Any) -> Self:
+    def validated(cls, **options: Any) -> Self:
         try:
             return cls(**options)
         except ValidationError as error:

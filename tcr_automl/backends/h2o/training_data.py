@@ -10,16 +10,16 @@ import numpy as np
 import polars as pl
 import psutil
 
+from tcr_automl.backends.h2o import frames, rest
+from tcr_automl.backends.h2o.board import Board
+from tcr_automl.backends.h2o.translate import column_of
 from tcr_automl.boosting.encoding import Encoding
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.clock import Deadline
-from tcr_automl.cluster import frames, rest
-from tcr_automl.cluster.board import Board
-from tcr_automl.cluster.translate import column_of
 from tcr_automl.data.arrays import as_numbers, is_category, level_codes
 from tcr_automl.errors import TcrError, suggestion
-from tcr_automl.search.options import Options
-from tcr_automl.search.problem import Problem, moments
+from tcr_automl.problem.options import Options
+from tcr_automl.problem.problem import Problem, moments
 
 AUTOML_PART = re.compile(r"AutoML_\d+_\d{8}_\d+_(?:training|validation|blending|leaderboard)_(.+)")
 BYTES_PER_CELL = 60  # the table, its matrices and its distances together
@@ -58,7 +58,7 @@ def _overlaps(holdout: pl.DataFrame, training: pl.DataFrame) -> bool:
 
 
 @dataclass
-class Origin:
+class TrainingData:
     """`parts` are the frames that, one after another, hold the training rows."""
 
     board: Board
@@ -70,7 +70,7 @@ class Origin:
     notes: list[str]
 
     @classmethod
-    def locate(cls, board: Board, encoding: Encoding, holdout: Any, training_frame: Any) -> "Origin":
+    def locate(cls, board: Board, encoding: Encoding, holdout: Any, training_frame: Any) -> "TrainingData":
         keys, notes = board.frames, []
         own = list(dict.fromkeys(key for key in keys.values() if key and AUTOML_PART.fullmatch(key)))
         match = AUTOML_PART.fullmatch(keys["training"] or "")

@@ -11,7 +11,7 @@ import polars as pl
 from h2o.automl import H2OAutoML
 from h2o.exceptions import H2OError, H2OResponseError, H2OTypeError, H2OValueError
 
-from tcr_automl.cluster import frames, rest
+from tcr_automl.backends.h2o import frames, rest
 from tcr_automl.errors import TcrError
 
 DEFAULT_SECONDS = 60

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from tcr_automl.boosting.folds import Split, by_fold, latest, random_folds
+from tcr_automl.boosting.splits import Split, by_fold, latest, random_folds
 from tcr_automl.errors import TcrError
-from tcr_automl.search.problem import Problem
+from tcr_automl.problem.problem import Problem
 
 FOLDS = 5
 SMALL_ROWS = 2000  # below this, one fold is too few rows to judge on

@@ -1,0 +1,1 @@
+"""Where the leader comes from, and where the winner is trained."""

@@ -1,0 +1,1 @@
+"""What a backend hands over, and the protocols that it fulfils."""
