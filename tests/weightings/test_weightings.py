@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 import pytest
@@ -7,7 +5,7 @@ from denseweight import DenseWeight
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_diabetes
-from support import GOLDEN, houses
+from support import GOLDEN, ROOT, houses
 
 from tcr_automl import TcrError, axil_weights, dense_weights, tcr_weights
 from tcr_automl.boosting.encoding import Encoding
@@ -61,7 +59,7 @@ def test_denseweight_matches_the_package_on_a_skewed_target():
 
 
 def test_axil_matches_the_authors_weights():
-    leaves = pl.read_csv(Path(__file__).with_name("golden_leaves.csv.gz")).to_numpy()
+    leaves = pl.read_csv(ROOT / "tests/golden_leaves.csv.gz").to_numpy()
     np.testing.assert_allclose(axil.from_leaves(leaves), GOLDEN["axil"], atol=1e-8)
     assert np.corrcoef(axil_weights(X, Y), GOLDEN["axil"])[0, 1] > 0.5
 
