@@ -40,11 +40,6 @@ class Done:
     error: str | None = None
 
 
-def _provenance(job: Job) -> dict[str, Any]:
-    config = job.data.config.model_dump(mode="json", exclude={"h2o": {"url"}})
-    return {"config": config, "fingerprint": job.data.fingerprint, "split": job.number, "data_sha256": job.data.sha256}
-
-
 def _baselines(data: Prepared, split: Split) -> dict[str, np.ndarray]:
     report, found = data.config.report, {}
     for name in report.baselines:
@@ -104,7 +99,7 @@ def _retrofit(job: Job, split: Split, draft: Path) -> None:
             cleanup.callback(rest.remove, result.challenger.model_id)
         result.outcome.seconds["automl"] = automl_seconds
         result.notes[:0] = data.notes
-        result.findings.title, result.findings.run = str(config.name), _provenance(job)
+        result.findings.title, result.findings.run = str(config.name), data.provenance(job.number)
         result.findings.row_numbers = data.row_numbers[split.train]
         _score(result, data, split)
         result.add_baselines(config.report.baselines, tau=config.report.tau)
@@ -129,7 +124,8 @@ def run_job(_: None, job: Job) -> Done:
             if data.config.report.baselines_only:
                 scores = {"test": scores_on(data.rows(split.test), _baselines(data, split)), "versions": versions()}
                 folder.write_json(
-                    draft / folder.SUMMARY, plain({"format_version": folder.FORMAT} | scores | _provenance(job))
+                    draft / folder.SUMMARY,
+                    plain({"format_version": folder.FORMAT} | scores | data.provenance(job.number)),
                 )
             else:
                 _retrofit(job, split, draft)

@@ -4,22 +4,22 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from tcr_automl.batch.config import DatasetConfig
+from tcr_automl.batch.splits import held_out_split
 from tcr_automl.boosting.rows import Rows
-from tcr_automl.boosting.splits import Split, latest, random_folds, stratified_folds
+from tcr_automl.boosting.splits import Split
 from tcr_automl.data import sources
 from tcr_automl.data.arrays import digest, level_codes
 from tcr_automl.data.columns import kind_of
 from tcr_automl.data.dataset import conform, labelled, with_known_levels
 from tcr_automl.data.settings import find_column
 from tcr_automl.errors import TcrError
-from tcr_automl.problem.problem import MIN_ROWS, moments
-
-TEST_SHARE = 5  # one row in five
+from tcr_automl.problem.problem import MIN_ROWS
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,12 @@ class Prepared:
         return level_codes(self.table[column]) if column else None
 
     def split(self, number: int) -> Split:
-        rows, splits, groups = np.arange(self.table.height), self.config.splits, self.groups
-        if self.given_test:
-            return Split(rows[: -self.given_test], rows[-self.given_test :])
-        if time_column := self.config.retrofit.time_column:
-            return latest(rows, moments(self.table[time_column]), groups, 1 / TEST_SHARE)
-        (repeat, fold), count = divmod(number, splits.folds or 1), splits.folds or TEST_SHARE
-        y, seed = self.table[self.target].to_numpy(), splits.seed + repeat
-        folds = stratified_folds(y, count, seed) if groups is None else random_folds(groups, count, seed)
-        return Split(rows[folds != fold], rows[folds == fold])
+        return held_out_split(self.table, self.config, self.given_test, number)
+
+    def provenance(self, split: int) -> dict[str, Any]:
+        """What result.json records about where the rows of one split came from."""
+        config = self.config.model_dump(mode="json", exclude={"h2o": {"url"}})
+        return {"config": config, "fingerprint": self.fingerprint, "split": split, "data_sha256": self.sha256}
 
 
 def _check(prepared: Prepared) -> None:
