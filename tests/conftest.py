@@ -20,6 +20,22 @@ def server():
         h2o.connection().close()
 
 
+class Clock:
+    """It stands still unless a test moves it, or gives it a tick for each time that it is read."""
+
+    time, tick = 0.0, 0.0
+
+    def __call__(self):
+        self.time += self.tick
+        return self.time
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    monkeypatch.setattr("tcr_automl.clock.monotonic", controlled := Clock())
+    return controlled
+
+
 @pytest.fixture
 def upload(server):
     return lambda table: frames.upload(table, rest.new_key("test"))
