@@ -9,7 +9,7 @@ import polars as pl
 
 from tcr_automl.boosting.encoding import Encoding
 from tcr_automl.boosting.fit import boost, to_dmatrix
-from tcr_automl.boosting.losses import Metric
+from tcr_automl.boosting.losses import MAE
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.splits import stratified_folds
 from tcr_automl.clock import Deadline
@@ -43,7 +43,7 @@ def compare_proxies(
     features, matrix = table.filter(~held), encoding.encode(table)
     train = to_dmatrix(matrix[~held], y[~held], encoding.feature_types, cores, 256)
     test = to_dmatrix(matrix[held], None, encoding.feature_types, cores)
-    sample = Sample(Metric("mae"), y[held], np.ones(held.sum()), np.arange(held.sum()))
+    sample = Sample.clustered(MAE, y[held], np.ones(held.sum()), np.arange(held.sum()))
 
     def predictions(weights: np.ndarray) -> np.ndarray:
         train.set_weight(weights)

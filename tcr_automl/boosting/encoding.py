@@ -45,7 +45,8 @@ class Encoding:
             return ["c" if name in self.levels else "q" for name in self.columns]
         return None
 
-    def _values(self, column: pl.Series) -> np.ndarray:
+    def values(self, column: pl.Series) -> np.ndarray:
+        """Numbers as they are and levels by their position, with NaN for what is missing or unknown."""
         if column.name not in self.levels:
             return as_numbers(column)
         known = column.cast(pl.String).cast(pl.Enum(self.levels[column.name]), strict=False)
@@ -54,7 +55,7 @@ class Encoding:
     def encode(self, table: pl.DataFrame) -> Matrix:
         values = np.empty((table.height, len(self.columns)), dtype=np.float32)
         for position, name in enumerate(self.columns):
-            values[:, position] = self._values(table[name])
+            values[:, position] = self.values(table[name])
         if self.layout == "codes" or (self.layout == "dense" and not self.levels):
             return values
         spans = self.spans

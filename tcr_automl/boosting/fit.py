@@ -1,6 +1,5 @@
 """One native fit, which watches its deadline between rounds."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,10 +8,13 @@ import xgboost as xgb
 
 from tcr_automl.boosting.encoding import Matrix
 from tcr_automl.boosting.recipe import Recipe
-from tcr_automl.clock import Deadline
+from tcr_automl.clock import Deadline, now
 
-SCORE_EVERY = 10
-PROGRESS = 3e-4  # a smaller relative improvement does not put off early stopping
+SCORE_EVERY = 10  # Scoring each round would cost as much as training it.
+EARLY_ROUNDS, SCORE_EARLY_EVERY = 40, 4  # Small tables are at their best within a few rounds.
+PROGRESS = 3e-4  # A smaller relative improvement does not put off early stopping.
+SHORTEST_FIT = 1e-4  # A coarse clock can read no time at all, and paces are divided by.
+PATIENCE = 30  # A fit stops after this many rounds without progress, plus a tenth of those that made some.
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,14 @@ class Fit:
     complete: bool  # False when the deadline ended it, or the round limit did while the score still fell
     booster: xgb.Booster
     test: xgb.DMatrix
+    offset: np.ndarray | float = 0.0  # The trees were fitted to what this leaves of the target.
 
     def after(self, rounds: int) -> np.ndarray:
         """The predictions of at most the first `rounds` rounds."""
         if rounds >= self.rounds:
             return self.predictions
-        return self.booster.predict(self.test, iteration_range=(0, rounds), validate_features=False).astype(float)
+        trees = self.booster.predict(self.test, iteration_range=(0, rounds), validate_features=False)
+        return trees.astype(float) + self.offset
 
 
 def bins_of(recipe: Recipe) -> int | None:
@@ -56,27 +60,30 @@ def boost(
     threads: int,
     deadline: Deadline,
     stop_by: Callable[[np.ndarray], float] | None = None,
+    offset: np.ndarray | float = 0.0,
 ) -> Fit:
     """Trains and predicts `test`. With `stop_by`, a score of the predictions, it keeps the best round."""
     deadline.check()
     params = recipe.scaled_params | {"seed": seed, "nthread": threads, "verbosity": 0, "validate_parameters": False}
     booster = xgb.Booster(params, [train, test])
-    start = time.perf_counter()
+    start = now()
     best: tuple[float, int, np.ndarray] | None = None
     mark, marked_at, stalled = np.inf, 0, False
     for done in range(1, recipe.rounds + 1):
+        if recipe.annealing < 1:
+            booster.set_param("eta", recipe.params["eta"] * recipe.annealing ** (done - 1))
         booster.update(train, done - 1)
         last = done == recipe.rounds or not deadline.left
-        if last or (stop_by and done % (SCORE_EVERY if done > 40 else 4) == 0):
-            predictions = booster.predict(test, validate_features=False)
+        if last or (stop_by and done % (SCORE_EVERY if done > EARLY_ROUNDS else SCORE_EARLY_EVERY) == 0):
+            predictions = booster.predict(test, validate_features=False).astype(float) + offset
             score = stop_by(predictions) if stop_by else 0.0
             if best is None or score < best[0]:
                 best = (score, done, predictions)
             if score < mark * (1 - PROGRESS):
                 mark, marked_at = score, done
-            stalled = done - marked_at >= 30 + marked_at // 10
+            stalled = done - marked_at >= PATIENCE + marked_at // 10
         if last or stalled:
             break
     assert best
     complete = stalled if stop_by else done == recipe.rounds
-    return Fit(best[2].astype(float), best[1], (time.perf_counter() - start) / done, complete, booster, test)
+    return Fit(best[2], best[1], max(now() - start, SHORTEST_FIT) / done, complete, booster, test, offset)

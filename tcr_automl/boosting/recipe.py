@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+LOG_LINKS = ("count:poisson", "reg:gamma", "reg:tweedie")
+SQUARED_ERROR = "reg:squarederror"
 IN_WEIGHT_UNITS = ("min_child_weight", "lambda", "alpha", "gamma")
 
 
@@ -17,11 +19,22 @@ class Recipe:
     params: dict[str, Any]
     rounds: int
     weight_scale: float = 1.0
+    annealing: float = 1.0  # Each round's learning rate is this multiple of the one before.
 
     @property
     def scaled_params(self) -> dict[str, Any]:
         scaled = {name: self.params[name] * self.weight_scale for name in IN_WEIGHT_UNITS if name in self.params}
         return self.params | scaled
+
+    @property
+    def has_log_link(self) -> bool:
+        return self.params["objective"] in LOG_LINKS
+
+    @property
+    def monotone_positions(self) -> list[int]:
+        """The matrix columns that have a monotone constraint."""
+        signs = str(self.params.get("monotone_constraints", "")).strip("()[] ").split(",")
+        return [position for position, sign in enumerate(signs) if sign.strip() not in ("", "0")]
 
     def with_params(self, **changes: Any) -> "Recipe":
         return replace(self, params=self.params | changes)
