@@ -7,10 +7,18 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from xgboost import XGBRegressor
+
+from tcr_automl import RetrofitRegressor
+from tcr_automl.boosting.encoding import Encoding
+from tcr_automl.boosting.losses import RMSE
+from tcr_automl.boosting.rows import Rows
+from tcr_automl.problem.problem import Problem
 
 GOLDEN = pl.read_csv(Path(__file__).with_name("golden_diabetes.csv"), infer_schema_length=None)
 ROOT = Path(__file__).parent.parent
-QUICK = {"n_trials": 4, "methods": ["tcr"], "max_trees": 150, "progress": False}
+QUICK = {"n_trials": 4, "methods": ["tcr"], "max_trees": 150, "progress": False, "stack": False}
+STACKING = QUICK | {"stack": True}
 COMMAND = [sys.executable, "-m", "tcr_automl"]
 
 
@@ -30,6 +38,20 @@ def houses(rows, seed=0):
             "price": price,
         }
     )
+
+
+def fitted(table, source=None, sample_weight=None, **options):
+    regressor = RetrofitRegressor(source or XGBRegressor(n_estimators=25), **QUICK | options)
+    return regressor.fit(table.drop("price"), table["price"], sample_weight)
+
+
+def rows_of(table):
+    return Rows(table.drop("price"), table["price"].to_numpy(), np.ones(table.height))
+
+
+def problem_of(table, n=None, **facts):
+    n = n or table.height
+    return Problem(rows_of(table), n, Encoding.of(table.drop("price")), RMSE, np.arange(n), n, **facts)
 
 
 def steepness(X, y, queries=None, labels=None):
