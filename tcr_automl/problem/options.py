@@ -21,6 +21,7 @@ class Options(Settings):
     metric: Literal["rmse", "mse", "mae", "rmsle", "deviance"] | None = None
     methods: Any = None
     refine: bool = True
+    stack: bool = True
     seed: int = Field(default=0, ge=0, lt=2**31)
     n_trials: int | None = Field(default=None, ge=1)
     n_jobs: int | None = None

@@ -1,116 +1,81 @@
-"""What a backend hands to the pipeline, and what the pipeline may ask of it."""
+"""The rows that a backend hands over, with all that is known about which of them belong together."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Protocol
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from tcr_automl.boosting.encoding import Encoding
-from tcr_automl.boosting.losses import Metric
-from tcr_automl.boosting.recipe import Recipe
+from tcr_automl.boosting.losses import Loss
 from tcr_automl.boosting.rows import Rows
-from tcr_automl.clock import Deadline
 from tcr_automl.data.arrays import as_numbers, is_category
 from tcr_automl.errors import TcrError
-from tcr_automl.weightings.method import Weighted
+from tcr_automl.problem.copies import copy_labels
 
-MIN_ROWS = 50
-MIN_GROUPS = 5
-MIN_HOLDOUT = 10
+# With less than these, a fold would be too small to judge on.
+MIN_ROWS, MIN_GROUPS, MIN_HOLDOUT = 50, 5, 10
 
 
-@dataclass
-class Baseline:
-    """The leader or the source, with what is known of its error on rows that it was not trained on."""
-
+@dataclass(frozen=True)
+class Holdout:
     name: str
-    model: Any
-    scores: dict[str, float] = field(default_factory=dict)  # as on the leaderboard
-    fold_scores: np.ndarray | None = None  # in the chosen metric, on `Problem.folds`
-    out_of_fold: np.ndarray | None = None
-    is_control: bool = False  # the control is this very model, refitted by the same engine
+    total_rows: int  # A large holdout is sampled, so this can exceed the rows that were read.
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Problem:
-    rows: Rows  # the training rows, then any holdout rows
-    n: int  # training rows
+    rows: Rows  # The training rows come first, then any holdout rows.
+    n: int  # This many are training rows.
     encoding: Encoding
-    positions: np.ndarray  # of the training rows in the user's frame; rows without a target or a weight are left out
+    loss: Loss
+    positions: np.ndarray  # These place the training rows in the user's frame, which may hold unusable rows too.
     frame_rows: int
-    holdout_name: str | None = None
-    folds: np.ndarray | None = None  # AutoML's, or the user's
-    folds_are_given: bool = False  # by the user, so rows of one fold may belong together
-    unseen: np.ndarray | None = None  # training rows that AutoML kept from the leader
-    groups: np.ndarray | None = None  # codes for all of `rows`; the holdout's are compared only with one another
+    holdout: Holdout | None = None
+    folds: np.ndarray | None = None  # The leader was cross-validated on these.
+    folds_are_given: bool = False  # The user chose them, so the rows of one fold may belong together.
+    unseen: np.ndarray | None = None  # AutoML kept these training rows from the leader.
+    groups: np.ndarray | None = None  # The holdout's codes are compared only with one another.
     times: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.n < MIN_ROWS:
             raise TcrError(f"Too few rows: {self.n} have a target, and judging a gain takes {MIN_ROWS}. Add rows.")
         if not np.ptp(self.rows.y[: self.n]):
             raise TcrError(f"The target is constant ({self.rows.y[0]:g}), so there is nothing to learn. Check it.")
-        if self.holdout_name and len(self.rows) - self.n < MIN_HOLDOUT:
-            raise TcrError(f"Too few rows in {self.holdout_name}: it needs {MIN_HOLDOUT} with a target. Add rows.")
-        if self.groups is not None and (count := len(np.unique(self.groups[: self.n]))) < MIN_GROUPS:
-            raise TcrError(f"group_column has {count} groups, and judging a gain takes {MIN_GROUPS}. Use finer groups.")
+        if not self.loss.accepts(self.rows.y):
+            raise TcrError(f"{self.loss.label} cannot score the target {self.rows.y.min():g}. Choose another metric.")
+        if self.holdout and len(self.rows) - self.n < MIN_HOLDOUT:
+            raise TcrError(f"Too few rows in {self.holdout.name}: it needs {MIN_HOLDOUT} with a target. Add rows.")
+        too_few_groups = self.groups is not None and len(np.unique(self.groups[: self.n])) < MIN_GROUPS
+        if too_few_groups and self.times is None:
+            raise TcrError(f"group_column has under {MIN_GROUPS} groups, too few to judge a gain. Use finer groups.")
 
-    @property
+    @cached_property
     def training(self) -> Rows:
         return self.rows if len(self.rows) == self.n else self.rows[np.arange(self.n)]
+
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """A label for each of `rows`, which a row shares with its copies."""
+        return copy_labels(self.rows)
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """A label for each of `rows`. Rows of one unit stay on one side of a split, and count as one observation."""
+        if self.groups is not None:
+            return self.groups
+        if self.folds_are_given and self.folds is not None and self.times is None and not self.holdout:
+            return self.folds
+        return self.copies
+
+    @property
+    def date_columns(self) -> list[str]:
+        return [name for name, dtype in self.rows.features.schema.items() if dtype in (pl.Date, pl.Datetime)]
 
 
 def moments(column: pl.Series) -> np.ndarray:
     if is_category(column.dtype) or np.isnan(times := as_numbers(column)).any():
         raise TcrError(f"time_column {column.name!r} must hold a date or a number in every row. Convert or fill it.")
     return times
-
-
-@dataclass(frozen=True)
-class Trained:
-    name: str
-    model: Any
-    recipe: Recipe  # with the rounds that were built, which a deadline may have cut
-
-
-class Backend(Protocol):
-    """Says where the source comes from, and where the winner is trained."""
-
-    engine: str
-    target: str
-    metric: Metric
-    recipe: Recipe  # the source's
-    encoding: Encoding
-    leader: Baseline
-    source: Baseline
-    notes: list[str]
-    cells: int  # rows times columns, known before loading
-    load_seconds: float  # expected
-    fixed: frozenset[str]  # hyperparameters that the engine lacks
-    is_xgboost: bool  # whether a native fit may stand in for a model of this backend
-
-    def load(self, deadline: Deadline) -> Problem: ...
-
-    def training_seconds(self, native_seconds: float, source_seconds: float) -> float:
-        """Expected time of `train`, given the native times of that recipe and of the source's."""
-
-    def train(self, recipe: Recipe, weighted: Weighted, *, seed: int, threads: int, deadline: Deadline) -> Trained:
-        """A model on the training rows. Raises OutOfTime when the deadline leaves none."""
-
-    def predict(self, model: Any, rows: np.ndarray, deadline: Deadline) -> np.ndarray:
-        """For ascending positions in `Problem.rows`: training rows or holdout rows."""
-
-    def discard(self, model: Any) -> None: ...
-
-    def costs(self, model: Any) -> dict[str, float]:
-        """`trees`, `megabytes` and `predict_ms` for 1,000 rows."""
-
-    def leaderboard(self, challenger: Baseline | None, basis: str) -> Any: ...
-
-    def save(self, model: Any, folder: Path) -> dict[str, Any]:
-        """Writes the model, and returns what loading it takes."""
-
-    def blueprint(self, model: Any) -> dict[str, Any]:
-        """The settings that train this model again, in the backend's own terms."""
