@@ -1,85 +1,106 @@
 """Paired gains with their uncertainty."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
+from scipy.stats import rankdata
 
-from tcr_automl.boosting.losses import Metric
-from tcr_automl.problem.problem import Problem
+from tcr_automl.boosting.losses import Loss
 
-TINY = 1e-300
+LEVEL = 0.05
+TINY = 1e-300  # A perfect model has a loss of 0, which has no logarithm.
+LARGEST_EXPONENT = 700  # A larger one overflows.
+LEAST_GROUPS = 5  # Beside time, fewer groups than this are the whole population and not a sample of it.
 
 
 @dataclass(frozen=True)
 class Gain:
-    """How far one error lies below another, as the log of their ratio. Gains add along a chain of models."""
+    """How far one error lies below another, as the log of their ratio, with its standard error."""
 
     log_ratio: float
-    error: float = 0.0  # standard error
-    freedom: float = math.inf
+    error: float = 0.0
+    freedom: float = 1e6
 
-    def __add__(self, other: "Gain") -> "Gain":
-        error = math.hypot(self.error, other.error)
-        spread = self.error**4 / self.freedom + other.error**4 / other.freedom  # Welch and Satterthwaite
-        return Gain(self.log_ratio + other.log_ratio, error, error**4 / spread if spread else math.inf)
-
-    def _shifted(self, by: float) -> float:
-        return -math.expm1(min(-self.log_ratio - by, 700))
+    def _quantile(self, probability: float) -> float:
+        log_ratio = self.log_ratio + float(stdtrit(self.freedom, probability)) * self.error
+        return -math.expm1(min(-log_ratio, LARGEST_EXPONENT))
 
     @property
     def value(self) -> float:
         """The share of the error that is gone: 0.05 is 5% less."""
-        return self._shifted(0)
+        return -math.expm1(min(-self.log_ratio, LARGEST_EXPONENT))
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Two-sided, 95%."""
-        half = float(stdtrit(min(self.freedom, 1e6), 0.975)) * self.error
-        return self._shifted(-half), self._shifted(half)
+        """The two-sided 95% interval."""
+        return self._quantile(LEVEL / 2), self._quantile(1 - LEVEL / 2)
+
+    @property
+    def least(self) -> float:
+        """The largest gain that the one-sided test proves."""
+        return self._quantile(LEVEL)
 
     def p_value(self, above: float = 0.0) -> float:
-        """One-sided: the chance of a gain this large if the true one were only `above`."""
+        """The chance of a gain this large if the true one were only `above`."""
         excess = self.log_ratio + math.log1p(-above)
-        return float(stdtr(min(self.freedom, 1e6), -excess / self.error)) if self.error else float(excess <= 0)
+        return float(stdtr(self.freedom, -excess / self.error)) if self.error else float(excess <= 0)
+
+    def widened(self, variance: float) -> Self:
+        return replace(self, error=math.sqrt(self.error**2 + variance))
 
     def as_dict(self) -> dict[str, float]:
         return dict(zip(("gain", "gain_low", "gain_high"), (self.value, *self.interval), strict=True))
 
 
+def _codes(labels: np.ndarray) -> np.ndarray:
+    return np.asarray(np.unique(labels, return_inverse=True)[1])
+
+
 @dataclass(frozen=True)
 class Sample:
-    """Rows to measure on. Rows of one cluster count as one observation."""
+    """Rows to measure on. Rows of one cluster count as one observation, and the least sure clustering decides."""
 
-    metric: Metric
+    loss: Loss
     y: np.ndarray
     weights: np.ndarray
-    clusters: np.ndarray
+    clusterings: tuple[np.ndarray, ...]
 
     @classmethod
-    def of(cls, problem: Problem, metric: Metric, rows: np.ndarray) -> "Sample":
-        clusters = np.arange(len(rows))
-        if problem.groups is not None:
-            clusters = np.unique(problem.groups[rows], return_inverse=True)[1]
-        elif problem.times is not None:  # neighbours in time err alike, so stretches of time are the observations
-            place = np.argsort(np.argsort(problem.times[rows], kind="stable"))
-            clusters = place * math.isqrt(len(rows) + 20) // len(rows)
-        return cls(metric, problem.rows.y[rows], problem.rows.weights[rows], clusters)
+    def clustered(
+        cls, loss: Loss, y: np.ndarray, weights: np.ndarray, units: np.ndarray, times: np.ndarray | None = None
+    ) -> Self:
+        """Neighbours in time err alike, so blocks of time are clusters too. Equal times share a block."""
+        if times is None:
+            return cls(loss, y, weights, (_codes(units),))
+        blocks = math.isqrt(min(len(y), 4 * len(np.unique(times)))) + 1
+        clusterings = [_codes((rankdata(times, "min") - 1) * blocks // len(y))]
+        if len(np.unique(units)) >= LEAST_GROUPS:
+            clusterings.append(_codes(units))
+        return cls(loss, y, weights, tuple(one for one in clusterings if one.any()) or (np.arange(len(y)),))
+
+    def __getitem__(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.loss, self.y[rows], self.weights[rows], tuple(_codes(one[rows]) for one in self.clusterings))
 
     def score(self, predictions: np.ndarray) -> float:
-        return self.metric.score(self.y, predictions, self.weights)
+        return self.loss.score(self.y, predictions, self.weights)
 
     def gain(self, new: np.ndarray, old: np.ndarray) -> Gain:
-        """Of the `new` predictions over the `old`, with the delta method's error."""
-        after, before = (
-            np.bincount(self.clusters, self.weights * self.metric.losses(self.y, one)) for one in (new, old)
-        )
-        totals = max(before.sum(), TINY), max(after.sum(), TINY)
-        influence, count = before / totals[0] - after / totals[1], len(after)
-        error = math.sqrt(influence @ influence * count / (count - 1)) if count > 1 else 1.0
-        log_ratio = math.log(totals[0]) - math.log(totals[1])
-        return Gain(self.metric.exponent * log_ratio, self.metric.exponent * error, max(count - 1, 1))
+        """The gain of the `new` predictions over the `old`, with its error by the delta method."""
+        after, before = (self.weights * self.loss.per_row(self.y, one) for one in (new, old))
+        total_after, total_before = max(after.sum(), TINY), max(before.sum(), TINY)
+        log_ratio = self.loss.exponent * (math.log(total_before) - math.log(total_after))
+        influence = self.loss.exponent * (before / total_before - after / total_after)
+
+        def within(clusters: np.ndarray) -> Gain:
+            sums = np.bincount(clusters, influence)
+            if len(sums) < 2:
+                return Gain(log_ratio, 1.0, 1)
+            return Gain(log_ratio, math.sqrt(sums @ sums * len(sums) / (len(sums) - 1)), len(sums) - 1)
+
+        return min(map(within, self.clusterings), key=lambda gain: gain.least)
 
     def bias(self, predictions: np.ndarray) -> float:
         return float(np.average(np.atleast_2d(predictions).mean(axis=0) - self.y, weights=self.weights))
