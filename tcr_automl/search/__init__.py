@@ -1,1 +1,1 @@
-"""The pipeline: budget, search and verdict. It takes a backend, and knows nothing of H2O."""
+"""Chooses the members on the search rows: the budget, the weightings, the refinement and the mix."""

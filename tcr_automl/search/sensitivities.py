@@ -1,26 +1,25 @@
 """Robustness within a budget: exact when it fits, else by proxy."""
 
-import time
 from contextlib import suppress
 
 import numpy as np
 
 from tcr_automl.boosting.rows import Rows
-from tcr_automl.clock import Deadline
+from tcr_automl.clock import Deadline, now
 from tcr_automl.errors import OutOfTime
 from tcr_automl.parallel import Threads
 from tcr_automl.robustness.exact import TASK_ROWS
 from tcr_automl.robustness.scores import Sensitivities
 from tcr_automl.robustness.space import to_points, unit_range
 
-PROXY_SAMPLE = 5000
-LEAST_SECONDS_PER_ROW = 2e-6  # on one thread; below this pace there is no point in starting
-ALWAYS_EXACT = 10_000
+PROXY_SAMPLE = 5000  # This is the smallest sample that the TCR paper tried.
+LEAST_SECONDS_PER_ROW = 2e-6  # One thread is never quicker, so with less time there is no point in starting.
+ALWAYS_EXACT = 10_000  # So few rows take a fraction of a second.
 
 
 class Robustness:
     def __init__(self, rows: Rows, seed: int, threads: int, deadline: Deadline) -> None:
-        start = time.monotonic()
+        start = now()
         self.points, self.y, self.seed = to_points(rows.features), unit_range(rows.y), seed
         self.whole: Sensitivities | None = None
 
@@ -28,7 +27,7 @@ class Robustness:
 
         def give_up_early(done: float) -> None:
             under_way = threads * TASK_ROWS / len(rows) / 2
-            if (time.monotonic() - start) * (1 - done) / (done + under_way) > late.left:
+            if (now() - start) * (1 - done) / (done + under_way) > late.left:
                 raise OutOfTime
 
         with suppress(OutOfTime):
@@ -36,8 +35,8 @@ class Robustness:
                 self.whole = Sensitivities.exact(self.points, self.y, Threads(threads), give_up_early, late.check)
         if self.whole is None:
             with suppress(OutOfTime):
-                self.whole = self._proxy(np.arange(len(rows)), threads, deadline.shifted(time.monotonic() - start))
-        self.seconds = time.monotonic() - start
+                self.whole = self._proxy(np.arange(len(rows)), threads, deadline.shifted(now() - start))
+        self.seconds = now() - start
 
     def _proxy(self, rows: np.ndarray, threads: int, deadline: Deadline) -> Sensitivities:
         deadline.check()

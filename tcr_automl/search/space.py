@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 import optuna
 
-from tcr_automl.boosting.recipe import Recipe
+from tcr_automl.boosting.recipe import IN_WEIGHT_UNITS, SQUARED_ERROR, Recipe
+from tcr_automl.problem.protocols import Engine
 from tcr_automl.search.trainer import Candidate
 
 Point = dict[str, Any]
-SEARCH_RATE = 0.1
-TINY_VARIANCE = 0.01
+SEARCH_RATE = 0.1  # Settings rank much as they do at a slow rate, in a fraction of the rounds.
+TINY_VARIANCE = 0.01  # Below this, XGBoost's least gain for a split starts to matter.
 BINS = (64, 256, 512, 1024)
+ROWS_FOR_MORE_BINS = (2000, 12_000, 20_000)
+DEPTH_PER_DOUBLING = 1.3  # A tree grown leaf by leaf is about this much deeper than a full one with as many leaves.
+DEEPEST_COUNTED = 8  # A deeper source has far fewer leaves than its depth allows.
+EVEN_WEIGHTS = (0.5, 2)  # The ranges below suit weights whose mean lies within these.
 RANGES: dict[str, tuple[float, float]] = {
     "max_leaves": (3, 512),
     "max_depth": (2, 24),
@@ -22,7 +27,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "subsample": (0.4, 1),
     "colsample_bylevel": (0.12, 1),
     "lambda": (0.1, 100),
-    "alpha": (0.001, 3),  # in standard deviations of the target; the lowest value stands for 0
+    "alpha": (0.001, 3),  # It is in standard deviations of the target, and the lowest value stands for 0.
 }
 WHOLE = ("max_leaves", "max_depth")
 # Unlike one another, so that a few trials tell which kind of model the data wants. The first is the best guess.
@@ -40,6 +45,7 @@ DROPPED = (
     "normalize_type",
     "colsample_bytree",
     "colsample_bynode",
+    "num_parallel_tree",
 )
 
 
@@ -52,28 +58,35 @@ def _inside(point: Point) -> Point:
 class Space:
     source: Recipe
     y: np.ndarray
-    fixed: frozenset[str]
-    weightings: list[Candidate]  # the control first
+    mean_weight: float
+    engine: Engine
+    weightings: list[Candidate]  # The control comes first.
     max_trees: int
-    same_engine: bool  # whether the finalist is trained by the engine that runs the trials
 
     @property
     def _unit(self) -> float:
         """The size of a typical gradient."""
-        return float(self.y.std()) if self.source.params["objective"] == "reg:squarederror" else 1.0
+        return (
+            float(self.y.std()) if self.source.params["objective"] in (SQUARED_ERROR, "reg:pseudohubererror") else 1.0
+        )
+
+    @property
+    def _weight_unit(self) -> float:
+        """The penalties and the least weight of a leaf are searched in multiples of this."""
+        return 1.0 if EVEN_WEIGHTS[0] <= self.mean_weight <= EVEN_WEIGHTS[1] else self.mean_weight
 
     @property
     def _size(self) -> str:
         """The setting that sizes a tree."""
-        return "max_depth" if "max_leaves" in self.fixed else "max_leaves"
+        return "max_depth" if "max_leaves" in self.engine.lacks else "max_leaves"
 
     def _source_point(self) -> Point:
         own = self.source.params
-        depth = own.get("max_depth") or 8
+        depth = own.get("max_depth") or DEEPEST_COUNTED
         point = STARTS[0] | {name: own[name] for name in RANGES if name in own}
         return point | {
             "max_depth": depth,
-            "max_leaves": own.get("max_leaves") or min(2**depth, 256),
+            "max_leaves": own.get("max_leaves") or 2 ** min(depth, DEEPEST_COUNTED),
             "colsample_bylevel": math.prod(own.get(f"colsample_by{scope}", 1) for scope in ("tree", "level", "node")),
             "alpha": own.get("alpha", 0) / (self._unit or 1),
         }
@@ -82,10 +95,10 @@ class Space:
         rows = len(self.y)
         points = [STARTS[1], SMALL_START, STARTS[0]] if rows < SMALL_ROWS else STARTS
         if self._size == "max_depth":
-            points = [point | {"max_depth": math.log2(point["max_leaves"]) * 1.3} for point in points]
-        bins = BINS[int(np.searchsorted([SMALL_ROWS, 12_000, 20_000], rows))]
+            points = [point | {"max_depth": math.log2(point["max_leaves"]) * DEPTH_PER_DOUBLING} for point in points]
+        bins = BINS[int(np.searchsorted(ROWS_FOR_MORE_BINS, rows))]
         # The first start leads until it is clearly beaten, and only the source is proven in another engine.
-        points = [*points, self._source_point()] if self.same_engine else [self._source_point(), *points]
+        points = [*points, self._source_point()] if self.engine.matches_native else [self._source_point(), *points]
         return [_inside(point) | {"max_bin": bins, "weighting": 0} for point in points]
 
     def moves(self) -> list[Callable[[Point], Point]]:
@@ -96,7 +109,7 @@ class Space:
 
         def resize(point: Point) -> Point:
             small = point[self._size] < self.starts()[0][self._size]
-            step = 2 if self._size == "max_leaves" else 1.3
+            step = 2 if self._size == "max_leaves" else DEPTH_PER_DOUBLING
             return _inside(point | {self._size: point[self._size] * (1 / step if small else step)})
 
         weightings = [put("weighting", number) for number in range(1, len(self.weightings))]
@@ -108,18 +121,19 @@ class Space:
     def suggest(self, asked: optuna.Trial) -> Candidate:
         chosen: Point = {"booster": "gbtree", "tree_method": "hist", "gamma": 0.0, "eta": SEARCH_RATE}
         for name, (low, high) in RANGES.items():
-            if name in WHOLE and name not in self.fixed:
+            if name in WHOLE and name not in self.engine.lacks:
                 chosen[name] = asked.suggest_int(name, int(low), int(high), log=True)
-            elif name not in self.fixed:
+            elif name not in self.engine.lacks:
                 chosen[name] = asked.suggest_float(name, low, high, log=name != "subsample")
         if "alpha" in chosen:
             chosen["alpha"] = 0.0 if chosen["alpha"] <= RANGES["alpha"][0] else chosen["alpha"] * self._unit
         if "max_leaves" in chosen:
             chosen["grow_policy"] = "lossguide"
-        if "max_bin" not in self.fixed:
+        if "max_bin" not in self.engine.lacks:
             chosen["max_bin"] = asked.suggest_categorical("max_bin", BINS)
+        chosen |= {name: chosen[name] * self._weight_unit for name in IN_WEIGHT_UNITS if name in chosen}
         kept = {name: value for name, value in self.source.params.items() if name not in DROPPED}
         variance = self._unit**2
         scale = 10.0 ** math.ceil(-math.log10(variance)) if 0 < variance < TINY_VARIANCE else 1.0
         weighting = self.weightings[asked.suggest_categorical("weighting", range(len(self.weightings)))]
-        return replace(weighting, recipe=Recipe(kept | chosen, self.max_trees, scale))
+        return replace(weighting, recipe=Recipe(kept | chosen, self.max_trees, scale / self._weight_unit))

@@ -1,41 +1,43 @@
 """Runs an Optuna study's trials in the trainer's lanes."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import optuna
 from optuna.trial import TrialState
 from xgboost.core import XGBoostError
 
+from tcr_automl.boosting.fit import Fit
 from tcr_automl.boosting.splits import Split
-from tcr_automl.clock import Deadline
+from tcr_automl.clock import Deadline, now
 from tcr_automl.errors import NotApplicable, OutOfTime
 from tcr_automl.search.trainer import Candidate, Trainer
 
-PRUNE_ABOVE = 1.04
+PRUNE_ABOVE = 1.04  # A trial that is this far behind after a fold seldom catches up.
+RANDOM_TRIALS = 3  # The enqueued starts explore, so TPE needs few random trials of its own.
 OUT_OF_TIME = "out of time"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Trial:
     candidate: Candidate
-    refining: bool
+    refining: bool  # It stopped early, at the search's quick rate.
     status: str = "ok"
     reason: str = ""
-    fold_scores: list[float] = field(default_factory=list)
-    predictions: list[np.ndarray] = field(default_factory=list)  # per split
-    rounds: float = 0.0  # the mean best round count
+    fold_scores: tuple[float, ...] = ()
+    predictions: np.ndarray = field(default_factory=lambda: np.empty(0))  # They run through the splits in turn.
+    rounds: float = 0.0  # This is the mean of the best round counts.
     converged: bool = True
-    round_seconds: float = 0.0  # per training row
+    round_seconds: float = 0.0  # A round takes this long for each training row.
     train_rows: int = 0
     seconds: float = 0.0
     ended: float = 0.0
-    params: dict = field(default_factory=dict)  # Optuna's
+    params: dict[str, Any] = field(default_factory=dict)  # They are Optuna's.
 
     @property
     def score(self) -> float:
@@ -53,39 +55,46 @@ def failure(error: Exception) -> tuple[str, str]:
     return "not applicable" if isinstance(error, NotApplicable) else "failed", str(error).splitlines()[0]
 
 
-FIT_ERRORS = (OutOfTime, NotApplicable, XGBoostError, FloatingPointError)
+FIT_ERRORS = (OutOfTime, NotApplicable, XGBoostError)
 
 
 def evaluate(
-    trainer: Trainer, trial: Trial, splits: list[Split], deadline: Deadline, seconds: float, rival: Trial | None = None
+    trainer: Trainer,
+    candidate: Candidate,
+    splits: tuple[Split, ...],
+    deadline: Deadline,
+    refining_seconds: float | None = None,
+    rival: Trial | None = None,
 ) -> Trial:
     """Every trial has the same splits and seeds. A refining one stops early, and is pruned when far behind `rival`."""
-    start = time.monotonic()
-    try:
-        for fold, split in enumerate(splits):
-            if trial.refining:
-                trainer.weigh(trial.candidate, split.train, deadline)
-                own = deadline.within(seconds / len(splits))
-                fit = trainer.fit(trial.candidate, split, trainer.seed + fold, own, stop_early=True)
+    start, fits, scores = now(), list[Fit](), list[float]()
+
+    def ended(status: str, reason: str = "") -> Trial:
+        return Trial(candidate, refining_seconds is not None, status, reason, seconds=now() - start, ended=now())
+
+    for fold, split in enumerate(splits):
+        if fold and rival and sum(scores) > PRUNE_ABOVE * sum(rival.fold_scores[:fold]):
+            return ended("pruned")
+        try:
+            if refining_seconds is None:
+                fits.append(trainer.whole_fit(candidate, split, trainer.seed + fold, deadline))
             else:
-                fit = trainer.whole_fit(trial.candidate, split, trainer.seed + fold, deadline)
-            if not np.isfinite(score := trainer.score(split.test, fit.predictions)):
-                raise FloatingPointError("its predictions are not finite")
-            trial.fold_scores.append(score)
-            trial.predictions.append(fit.predictions)
-            trial.rounds += fit.rounds / len(splits)
-            trial.converged &= fit.complete
-            trial.round_seconds += fit.seconds_per_round / len(split.train) / len(splits)
-            trial.train_rows = len(split.train)
-            behind = rival and sum(trial.fold_scores) > PRUNE_ABOVE * sum(rival.fold_scores[: fold + 1])
-            if behind and fold + 1 < len(splits):
-                trial.status = "pruned"
-                break
-    except FIT_ERRORS as error:
-        trial.status, trial.reason = failure(error)
-    trial.ended = time.monotonic()
-    trial.seconds = trial.ended - start
-    return trial
+                seconds = refining_seconds / len(splits)
+                fits.append(trainer.fit(candidate, split, trainer.seed + fold, deadline, seconds, stop_early=True))
+        except FIT_ERRORS as error:
+            return ended(*failure(error))
+        scores.append(trainer.score(split.test, fits[-1].predictions))
+        if not np.isfinite(scores[-1]):
+            return ended("failed", "its predictions are not finite")
+    return replace(
+        ended("ok"),
+        fold_scores=tuple(scores),
+        predictions=np.concatenate([fit.predictions for fit in fits]),
+        rounds=float(np.mean([fit.rounds for fit in fits])),
+        converged=all(fit.complete for fit in fits),
+        round_seconds=float(np.mean([fit.seconds_per_round for fit in fits])) / len(splits[0].train),
+        train_rows=len(splits[0].train),
+    )
 
 
 @contextmanager
@@ -93,7 +102,7 @@ def new_study(seed: int) -> Iterator[optuna.Study]:
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        yield optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=3))
+        yield optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS))
     finally:
         optuna.logging.set_verbosity(verbosity)
 
@@ -118,8 +127,7 @@ def run_study(
         if not running:
             return finished
         asked, future = running.popleft()
-        trial = future.result()
-        trial.params = asked.params
+        trial = replace(future.result(), params=asked.params)
         if trial.status == "ok":
             study.tell(asked, trial.score)
         else:

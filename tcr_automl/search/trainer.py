@@ -1,9 +1,11 @@
-"""Fits candidates on splits, in parallel lanes, building each matrix and each set of weights once."""
+"""Fits candidates natively, in parallel lanes, building each matrix and each set of weights once."""
 
-import time
+import math
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -11,21 +13,27 @@ import numpy as np
 from scipy import sparse
 
 from tcr_automl.boosting.fit import Fit, bins_of, boost, to_dmatrix
-from tcr_automl.boosting.losses import Metric
 from tcr_automl.boosting.recipe import Recipe
-from tcr_automl.boosting.splits import Split
-from tcr_automl.clock import Deadline
+from tcr_automl.boosting.rows import Rows
+from tcr_automl.boosting.splits import Split, some
+from tcr_automl.clock import Deadline, now
 from tcr_automl.errors import OutOfTime
+from tcr_automl.networks.network import Network, ridge
+from tcr_automl.networks.ramps import Ramps
+from tcr_automl.parallel import core_count, serial_blas
+from tcr_automl.problem.options import Options
 from tcr_automl.problem.problem import Problem
 from tcr_automl.search.sensitivities import Robustness
-from tcr_automl.verdict.confirmation import units
 from tcr_automl.weightings.method import Memo, Setting, Training, Weighted
 from tcr_automl.weightings.registry import METHODS
+from tcr_automl.weightings.residual import RESIDUALS
 from tcr_automl.weightings.tcr import PLACEBO
 
 CONTROL = "control"
-MOST_LANES = 8
-CACHED_ROWS = 300_000  # larger matrices serve one fit, and are not worth their memory afterwards
+MOST_LANES = 8  # With more trials under way, the sampler would learn too little from each.
+CACHED_ROWS = 300_000  # Larger matrices serve one fit, and are not worth their memory afterwards.
+RIDGE_ROWS = 20_000  # More rows hardly move a linear fit.
+ROBUSTNESS_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Candidate:
     recipe: Recipe
     method: str = CONTROL
     setting: Setting = field(default_factory=dict)
+    linear: Ramps | None = None  # The trees are fitted to the residuals of a ridge regression on these.
 
     @property
     def label(self) -> str:
@@ -42,59 +51,59 @@ class Candidate:
 class Trainer:
     """XGBoost gains little from threads on tables of usual size, so cores run separate fits instead."""
 
-    robustness: Robustness
-
-    def __init__(self, problem: Problem, metric: Metric, seed: int, cores: int, deadline: Deadline) -> None:
-        self.problem, self.metric, self.seed, self.cores = problem, metric, seed, cores
-        self.deadline = deadline
+    def __init__(self, problem: Problem, seed: int, cores: int, robustness: Robustness) -> None:
+        self.problem, self.seed, self.cores, self.robustness = problem, seed, cores, robustness
         self.lanes = min(cores, MOST_LANES)
         self.threads = cores // self.lanes
         self.pool = ThreadPoolExecutor(self.lanes, thread_name_prefix="tcr")
         self.matrix = problem.encoding.encode(problem.rows.features)
-        self.weighing_seconds: dict[str, float] = defaultdict(float)  # per row, the slowest seen for each method
+        self._weighing_pace: dict[str, float] = defaultdict(float)
         self._folds = Memo()
         self._idle: dict[tuple[Split, int | None], list[Any]] = defaultdict(list)
 
-    def __enter__(self) -> "Trainer":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        """Stops the lanes, also after an error or Ctrl-C, so that nothing runs on behind the caller's back."""
-        self.deadline.cancel()
-        self.pool.shutdown(cancel_futures=True)
-
-    def fold(self, rows: np.ndarray) -> tuple[Any, ...]:
+    def _fold(self, rows: np.ndarray) -> tuple[Any, ...]:
         """The table, matrix and memo of a set of rows. It holds on to `rows`, so that their id stays theirs."""
         return self._folds(id(rows), lambda: (self.problem.rows[rows], self.matrix[rows], Memo(), rows))[:3]
+
+    def known_residuals(self, rows: np.ndarray) -> np.ndarray | None:
+        """The out-of-fold residuals of these rows, if a weighting has computed them."""
+        residuals: np.ndarray | None = self._fold(rows)[2].values.get(RESIDUALS)
+        return residuals
+
+    def weighing_seconds(self, candidate: Candidate) -> float:
+        """The time to weigh all training rows, at the slowest pace that its method has shown."""
+        return self._weighing_pace[candidate.method] * self.problem.n
 
     def weigh(self, candidate: Candidate, rows: np.ndarray, deadline: Deadline) -> Weighted:
         if candidate.method == CONTROL:
             return Weighted(np.ones(len(rows)))
         deadline.check()
-        table, matrix, memo = self.fold(rows)
+        table, matrix, memo = self._fold(rows)
         sensitivity = partial(self.robustness.within, rows, self.threads, deadline)
-        types, whole = self.problem.encoding.feature_types, units(self.problem, rows)
-        training = Training(table, matrix, types, whole, sensitivity, self.seed, self.threads, deadline, memo)
-        method, start = (METHODS | {PLACEBO.name: PLACEBO})[candidate.method], time.monotonic()
+        types, units = self.problem.encoding.feature_types, self.problem.units[rows]
+        training = Training(table, matrix, types, units, sensitivity, self.seed, self.threads, deadline, memo)
+        method, start = (METHODS | {PLACEBO.name: PLACEBO})[candidate.method], now()
         weighted = method.weigh(training, **candidate.setting)
-        pace = (time.monotonic() - start) / len(rows)
-        self.weighing_seconds[method.name] = max(self.weighing_seconds[method.name], pace)
+        self._weighing_pace[method.name] = max(self._weighing_pace[method.name], (now() - start) / len(rows))
         return weighted
 
-    def score(self, rows: np.ndarray, predictions: np.ndarray) -> float:
-        return self.metric.score(self.problem.rows.y[rows], predictions, self.problem.rows.weights[rows])
+    def weighted_rows(self, candidate: Candidate, rows: np.ndarray, deadline: Deadline) -> Rows:
+        table = self._fold(rows)[0]
+        return replace(table, weights=table.weights * self.weigh(candidate, rows, deadline).factors)
 
-    def _matrices(self, split: Split, bins: int | None, weighted: Weighted, threads: int) -> tuple[Any, Any]:
-        matrix, y, types = (
-            self.matrix[split.train],
-            self.problem.rows.y[split.train],
-            self.problem.encoding.feature_types,
-        )
-        if weighted.added:
+    def ridge(self, ramps: Ramps, rows: np.ndarray) -> Network:
+        return ridge(ramps, self.problem.rows[some(rows, RIDGE_ROWS, self.seed)])
+
+    def score(self, rows: np.ndarray, predictions: np.ndarray) -> float:
+        return self.problem.loss.score(self.problem.rows.y[rows], predictions, self.problem.rows.weights[rows])
+
+    def _matrices(self, split: Split, bins: int | None, added: Rows | None, threads: int) -> tuple[Any, Any]:
+        matrix, encoding = self.matrix[split.train], self.problem.encoding
+        if added:
             stack = sparse.vstack if sparse.issparse(matrix) else np.vstack
-            matrix = stack([matrix, self.problem.encoding.encode(weighted.added.features)])
-            y = np.concatenate([y, weighted.added.y])
-        return to_dmatrix(matrix, y, types, threads, bins), to_dmatrix(self.matrix[split.test], None, types, threads)
+            matrix = stack([matrix, encoding.encode(added.features)])
+        train = to_dmatrix(matrix, None, encoding.feature_types, threads, bins)
+        return train, to_dmatrix(self.matrix[split.test], None, encoding.feature_types, threads)
 
     def fit(
         self,
@@ -102,12 +111,13 @@ class Trainer:
         split: Split,
         seed: int,
         deadline: Deadline,
+        seconds: float = math.inf,
         *,
         stop_early: bool = False,
         threads: int | None = None,
     ) -> Fit:
-        """May return fewer rounds than asked for; `whole_fit` is all or nothing."""
-        recipe, threads = candidate.recipe, threads or self.threads
+        """Boosts for at most `seconds`, so it may return fewer rounds than asked for."""
+        recipe, rows, threads = candidate.recipe, self.problem.rows, threads or self.threads
         weighted = self.weigh(candidate, split.train, deadline)
         deadline.check()
         reusable = not weighted.added and len(split.train) <= CACHED_ROWS
@@ -115,14 +125,17 @@ class Trainer:
         try:
             train, test = idle.pop()
         except IndexError:
-            train, test = self._matrices(split, bins_of(recipe), weighted, threads)
-        weights = weighted.factors * self.problem.rows.weights[split.train]
+            train, test = self._matrices(split, bins_of(recipe), weighted.added, threads)
+        y, weights, offset = rows.y[split.train], weighted.factors * rows.weights[split.train], np.zeros(1)
+        if candidate.linear:
+            linear = self.ridge(candidate.linear, split.train)
+            y, offset = y - linear.predict(rows.features[split.train]), linear.predict(rows.features[split.test])
         if weighted.added:
-            weights = np.concatenate([weights, weighted.added.weights])
-        train.set_weight(weights * recipe.weight_scale)
-        y, user_weights = self.problem.rows.y[split.test], self.problem.rows.weights[split.test]
-        stop_by = partial(self.metric.score, y, weights=user_weights) if stop_early else None
-        fit = boost(recipe, train, test, seed=seed, threads=threads, deadline=deadline, stop_by=stop_by)
+            y, weights = np.concatenate([y, weighted.added.y]), np.concatenate([weights, weighted.added.weights])
+        train.set_info(label=y, weight=weights * recipe.weight_scale)
+        stop_by = partial(self.score, split.test) if stop_early else None
+        until = deadline.within(seconds)
+        fit = boost(recipe, train, test, seed=seed, threads=threads, deadline=until, stop_by=stop_by, offset=offset)
         idle.append((train, test))
         return fit
 
@@ -131,3 +144,17 @@ class Trainer:
         if not fit.complete:
             raise OutOfTime
         return fit
+
+
+@contextmanager
+def lanes(problem: Problem, options: Options, deadline: Deadline) -> Iterator[Trainer]:
+    """A trainer whose lanes stop on leaving, also after an error or Ctrl-C, so that nothing runs on unseen."""
+    cores = core_count(options.n_jobs)
+    robustness = Robustness(problem.training, options.seed, cores, deadline.share(ROBUSTNESS_SHARE))
+    trainer = Trainer(problem, options.seed, cores, robustness)
+    with serial_blas():
+        try:
+            yield trainer
+        finally:
+            deadline.cancel()
+            trainer.pool.shutdown(cancel_futures=True)

@@ -1,6 +1,5 @@
 """Compares the weightings at the source's own hyperparameters."""
 
-import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from itertools import zip_longest
@@ -23,7 +22,7 @@ def schedule(control: Recipe, grids: dict[str, list[Setting]]) -> list[Candidate
 
 def compare_weightings(
     trainer: Trainer,
-    splits: list[Split],
+    splits: tuple[Split, ...],
     candidates: list[Candidate],
     *,
     extras_until: Deadline,
@@ -34,8 +33,8 @@ def compare_weightings(
     first_turn = len({candidate.method for candidate in candidates})
 
     def start(asked: optuna.Trial, _: list[Trial]) -> Future[Trial]:
-        trial = Trial(candidates[asked.suggest_int("candidate", 0, len(candidates) - 1)], refining=False)
-        return trainer.pool.submit(evaluate, trainer, trial, splits, deadline, math.inf)
+        candidate = candidates[asked.suggest_int("candidate", 0, len(candidates) - 1)]
+        return trainer.pool.submit(evaluate, trainer, candidate, splits, deadline)
 
     def go_on(started: int, _: list[Trial]) -> bool:
         return started < first_turn or (started < len(candidates) and extras_until.left > 0)
