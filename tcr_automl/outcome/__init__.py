@@ -1,0 +1,1 @@
+"""All that a retrofit found, as one frozen value."""
