@@ -11,46 +11,19 @@ import pytest
 import yaml
 from h2o.automl import H2OAutoML, get_automl
 from h2o.estimators import H2OXGBoostEstimator
-from support import QUICK, houses
+from h2o_support import NEW, PREDICTORS, TABLE, automl, board, lone, predicted, rmse
+from support import QUICK, STACKING, houses
 
-from tcr_automl import TcrError, retrofit, robustness_scores
+from tcr_automl import TcrError, pipeline, retrofit, robustness_scores
 from tcr_automl.backends.h2o import frames, rest
+from tcr_automl.backends.h2o.archive import SCALED
 from tcr_automl.backends.h2o.backend import H2OBackend
+from tcr_automl.backends.h2o.building import Workshop
 from tcr_automl.backends.h2o.frames import all_keys
-from tcr_automl.boosting.losses import Metric
-from tcr_automl.pipeline import refit
+from tcr_automl.clock import Deadline
 from tcr_automl.problem.options import Options
 from tcr_automl.search.trainer import Candidate
-
-TABLE = houses(2100).with_columns(
-    w=1.0 + pl.int_range(2100) % 3, fold=pl.int_range(2100) // 7 % 3 + 1, shop=pl.int_range(2100) // 30
-)
-PREDICTORS = ["area", "age", "district", "pool", "sold"]
-NEW = houses(600, seed=9)
-
-
-def automl(frame, *, x=PREDICTORS, train=None, **settings):
-    run = H2OAutoML(**{"max_models": 1, "include_algos": ["XGBoost"], "nfolds": 0, "seed": 1} | settings)
-    run.train(x=x, y="price", training_frame=frame, **train or {})
-    return run
-
-
-def lone(frame, **settings):
-    model = H2OXGBoostEstimator(**{"ntrees": 12, "max_depth": 9, "seed": 1} | settings)
-    model.train(x=PREDICTORS, y="price", training_frame=frame)
-    return model
-
-
-def predicted(model, table=NEW):
-    return frames.predict_table({"model": model}, table[PREDICTORS])["model"]
-
-
-def rmse(model, table=NEW):
-    return Metric("rmse").score(table["price"].to_numpy(), predicted(model, table))
-
-
-def board(result):
-    return frames.download(result.leaderboard.frame_id)
+from tcr_automl.stacking.finalists import TreeFinalist
 
 
 def test_an_ensemble_leader_is_judged_out_of_fold_and_nothing_is_left_or_changed(stacked, capsys):
@@ -60,10 +33,10 @@ def test_an_ensemble_leader_is_judged_out_of_fold_and_nothing_is_left_or_changed
     h2o.remove(result.challenger)
     assert all_keys() == before and frames.download("houses").equals(rows) and stacked.leaderboard.nrows == models
     assert "measured on 700 rows by nested cross-validation" in result.verdict
-    assert result.model is result.challenger if result.promoted else result.model.key == stacked.leader.key
+    assert result.members["model"].to_list() == [result.model.model_id]
     source = stacked.get_best_model("xgboost")
     assert result.comparison.filter(method="source")["rmse"].item() == pytest.approx(source.rmse(xval=True), rel=1e-4)
-    assert dict(board(result)["basis"].value_counts().rows()) == {"cross-validation": models, "estimate": 1}
+    assert dict(board(result)["basis"].value_counts().rows()) == {"cross-validation": models, SCALED: 1}
     np.testing.assert_allclose(
         result.robustness["robustness"], robustness_scores(rows.drop("price"), rows["price"])["robustness"]
     )
@@ -111,13 +84,13 @@ def test_a_weighted_winner_is_an_ordinary_model_that_its_folder_can_rebuild(uplo
     ("settings", "options", "words"),
     [
         ({"nfolds": 0}, {}, "that AutoML and the search held out"),
-        ({"nfolds": 5}, {"metric": "MAE"}, "MAE is an estimated"),
+        ({"nfolds": 5}, {"metric": "MAE"}, "with the leader trained again"),
         (
             {"nfolds": 3, "keep_cross_validation_predictions": True},
             {"metric": "rmsle"},
             "measured on a held-out fold of 700",
         ),
-        ({"nfolds": -1, "train": {"fold_column": "fold", "weights_column": "w"}}, {}, "a held-out fold of 700"),
+        ({"nfolds": -1, "train": {"fold_column": "fold", "weights_column": "w"}}, {}, "2,100 rows by nested"),
         ({"x": ["area", "age"], "monotone_constraints": {"area": 1}}, {"time_column": "sold"}, "the latest"),
         ({"max_models": 2, "nfolds": 3}, {"group_column": "shop"}, "held-out groups"),
         ({"distribution": "gamma"}, {"metric": "deviance"}, "deviance"),
@@ -139,7 +112,6 @@ def test_ways_to_run_automl(upload, settings, options, words):
     result = retrofit(run, **QUICK | options)
     assert words in result.verdict
     assert len(result.weights) == TABLE.height and rmse(result.challenger) < 1.02 * rmse(run.leader)
-    assert abs(result.attribution["refit"] or 0) < 0.15
     for name in ("distribution", "tweedie_power", "monotone_constraints"):
         assert result.challenger.actual_params[name] == run.leader.actual_params[name]
     assert set(result.params.encoding.columns) == set(settings.get("x", PREDICTORS))
@@ -172,7 +144,13 @@ def test_pure_noise_keeps_a_leader_that_predicts_the_mean(upload):
     ensemble, holdout = run.get_best_model("stackedensemble"), upload(noise[600:])
     assert np.ptp(predicted(ensemble)) == 0
     assert rmse(ensemble, noise[600:]) == pytest.approx(ensemble.model_performance(holdout).rmse())
-    assert not retrofit(run, **QUICK).promoted and not retrofit(run, holdout=holdout, **QUICK).promoted
+    assert not retrofit(run, **STACKING).promoted
+    assert not retrofit(run, holdout=holdout, **STACKING).promoted
+
+
+def test_a_large_holdout_is_sampled_to_what_the_budget_can_score(upload):
+    result = retrofit(lone(upload(TABLE)), holdout=upload(houses(20_000, 3)), time_budget=3, progress=False)
+    assert "measured on 5,000 of the 20,000 rows of the holdout" in result.verdict
 
 
 def test_a_leaderboard_frame_judges_and_ranks(upload):
@@ -197,10 +175,10 @@ def test_a_leaderboard_frame_judges_and_ranks(upload):
 def test_one_model_alone(upload, settings, refine):
     counts = TABLE.with_columns((pl.col("price") / 100).round(), pl.col("sold").dt.ordinal_day())
     result = retrofit(lone(upload(counts), **settings), **QUICK | {"refine": refine})
-    assert "a refit stood in for the leader" in result.verdict
+    assert "with the leader trained again" in result.verdict
     assert set(result.comparison["status"]) == {"ok"}
-    if result.challenger:
-        assert result.challenger.actual_params["booster"] == ("gbtree" if refine else settings.get("booster", "gbtree"))
+    recipe = result.outcome.finalists["challenger"].candidate.recipe
+    assert recipe.params["booster"] == ("gbtree" if refine else settings.get("booster", "gbtree"))
 
 
 @pytest.mark.parametrize("nfolds", [0, 3])
@@ -217,15 +195,17 @@ def test_without_xgboost_the_best_gbm_is_retrofitted(upload, nfolds):
 
 def test_synthetic_rows_can_be_registered(upload):
     table, options = TABLE.with_columns((pl.col("price") / 200).exp()), Options()
-    with H2OBackend(lone(upload(table)), options) as backend:
-        candidate = Candidate(backend.recipe, "smogn", {"threshold": 0.8, "neighbours": 5, "noise": 0.01})
-        trained, weighted, _ = refit(backend, options, candidate)
-        assert len(weighted.added) > 500 and rmse(trained.model, table) < 0.5 * table["price"].std()
+    with Workshop() as workshop:
+        backend = H2OBackend(lone(upload(table)), options, workshop)
+        candidate = Candidate(backend.setup.recipe, "smogn", {"threshold": 0.8, "neighbours": 5, "noise": 0.01})
+        (term,) = pipeline.refit(backend.load(Deadline()), options, {"one": TreeFinalist("one", candidate, 1)})["one"]
+        assert len(term.weighted.added) > 500
+        assert rmse(term.model, table) < 0.5 * table["price"].std()
 
 
 def test_a_budget_that_cannot_fit_keeps_the_leader_and_names_one_that_would(upload, tmp_path):
-    model, before = lone(upload(houses(20_000)), ntrees=150, tree_method="hist", score_tree_interval=150), all_keys()
-    result = retrofit(model, time_budget=0.3, progress=False)
+    model, before = lone(upload(houses(200_000)), ntrees=5), all_keys()
+    result = retrofit(model, time_budget=0.01, progress=False)
     assert result.model is model and result.challenger is None and all_keys() == before
     assert f"time_budget={result.outcome.needed_budget:g} would do" in result.verdict
     assert result.comparison.filter(method="tcr")["status"].item() == "out of time"
@@ -244,7 +224,7 @@ def test_ctrl_c_during_registration_leaves_no_key(upload, monkeypatch, interrupt
     model, finish = lone(upload(TABLE)), rest.finish
 
     def interrupted(job, deadline):
-        if job["description"] == "XGBoost":
+        if "TCR" in job["dest"]["name"]:
             _thread.interrupt_main()
         finish(job, deadline)
 
@@ -280,6 +260,10 @@ IMPOSSIBLE = {
     "target encoding": lambda up: {
         "automl": automl(up(TABLE.cast({"shop": str})), x=["area", "shop"], preprocessing=["target_encoding"], nfolds=3)
     },
+    "trained with target encoding": lambda up: {
+        "automl": automl(up(TABLE.cast({"shop": str})), x=["area", "shop"], preprocessing=["target_encoding"])
+    },
+    "divide the target by exp": lambda up: {"automl": lone(up(TABLE), distribution="gamma", offset_column="w")},
     "constant": lambda up: {"automl": lone(up(TABLE)), "training_frame": up(TABLE.with_columns(price=1.0))},
     "Too few rows": lambda up: {"automl": lone(up(TABLE.head(30)))},
     "repeats rows": lambda up: {"automl": lone(up(TABLE)), "holdout": up(TABLE.head(300))},

@@ -13,7 +13,7 @@ from tcr_automl.clock import Deadline
 from tcr_automl.data.arrays import as_numbers, is_category
 from tcr_automl.errors import TcrError
 
-CELLS_PER_SECOND = 3e6
+CELLS_PER_SECOND = 3e6  # A download on loopback goes at about this pace.
 CELLS_PER_REQUEST = 2_000_000
 
 
@@ -46,10 +46,13 @@ def selection(key: str, names: list[str], rows: np.ndarray | range | None = None
     if absent := [name for name in names if name not in present]:
         raise TcrError(f"The frame {key} lacks the columns {absent}, which the model was trained with. Add them.")
     expression = f"(cols_py {key} [{' '.join(str(present.index(name)) for name in names)}])"
-    if rows is None:
-        return expression
-    which = f"{rows.start}:{len(rows)}" if isinstance(rows, range) else " ".join(map(str, rows))
-    return f"(rows {expression} [{which}])"
+    return expression if rows is None else some_rows(expression, rows)
+
+
+def some_rows(expression: str, rows: np.ndarray | range) -> str:
+    """The expression for these ascending rows of another. Each run of rows is sent as its start and its length."""
+    runs = np.split(np.asarray(rows), np.flatnonzero(np.diff(rows) != 1) + 1)
+    return f"(rows {expression} [{' '.join(f'{run[0]}:{len(run)}' for run in runs)}])"
 
 
 def _fetch(key: str, schema: dict[str, Any]) -> pl.DataFrame:
@@ -87,17 +90,27 @@ def all_keys() -> set[str]:
         return set(download(key).to_series())
 
 
+def link_power(glm: Any) -> float:
+    """The power of the mean that a GLM's linear part predicts, where 0 stands for the logarithm."""
+    params = glm.actual_params
+    return float(
+        {"identity": 1, "log": 0, "inverse": -1, "tweedie": params["tweedie_link_power"]}[params["link"].lower()]
+    )
+
+
+def inverse_link(glm: Any, linear: np.ndarray) -> np.ndarray:
+    power = link_power(glm)
+    return np.asarray(linear ** (1 / power) if power else np.exp(linear))
+
+
 def _constant(model: Any) -> float | None:
     """The prediction of a GLM that kept only its intercept. H2O fails to score one on a frame without the target."""
     model = model.metalearner() if model.algo == "stackedensemble" else model
     if model.algo != "glm":
         return None
-    slopes, params = dict(model.coef()), model.actual_params
+    slopes = dict(model.coef())
     intercept = slopes.pop("Intercept")
-    if any(slopes.values()):
-        return None
-    power = {"identity": 1, "log": 0, "inverse": -1, "tweedie": params["tweedie_link_power"]}[params["link"].lower()]
-    return float(intercept ** (1 / power) if power else np.exp(intercept))
+    return None if any(slopes.values()) else float(inverse_link(model, np.array(intercept)))
 
 
 def predict(model: Any, expression: str, deadline: Deadline) -> np.ndarray:

@@ -1,7 +1,7 @@
 """H2O models as files, and what they cost."""
 
 import tempfile
-import time
+import timeit
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,16 @@ import h2o
 import polars as pl
 
 from tcr_automl.backends.h2o import frames, rest
-from tcr_automl.backends.h2o.translate import directions, tree_count
+from tcr_automl.backends.h2o.ensembles import Composition
+from tcr_automl.backends.h2o.translate import directions, predictors, tree_count
 from tcr_automl.clock import Deadline
 
 FILE = "model.h2o"
 TREES = ("xgboost", "gbm", "drf")
-NOT_SETTINGS = ("model_id", "base_models", "max_runtime_secs", "nthread", "stopping_", "ignored_columns", "keep_")
+NOT_SETTINGS = (
+    *("model_id", "base_models", "max_runtime_secs", "nthread", "stopping_", "ignored_columns", "keep_"),
+    *("nfolds", "fold_assignment", "lambda", "nlambdas", "initial_weights", "initial_biases"),
+)
 
 
 def save(model: Any, folder: Path) -> dict[str, Any]:
@@ -28,26 +32,40 @@ def load(folder: Path) -> Any:
 
 def _trees(model: Any) -> int:
     if model.algo == "stackedensemble":
-        return sum(_trees(h2o.get_model(key)) for key in model.base_models)
+        return sum(map(_trees, Composition(model).parts.values()))
     return tree_count(model) if model.algo in TREES else 0
 
 
-def blueprint(model: Any) -> dict[str, Any]:
-    """The algorithm and what was set for it, with the trees that were built in place of any stopping rule."""
+def training_seconds(model: Any) -> float:
+    return float(model._model_json["output"]["run_time"]) / 1000
+
+
+def settings(model: Any) -> dict[str, Any]:
+    """What was set for a model, with the size that it reached in place of any stopping rule, and without folds."""
     given = {name: values["input"] for name, values in model.params.items() if values["input"] != values["default"]}
     params = {
-        name: value for name, value in given.items() if not name.startswith(NOT_SETTINGS) and "_frame" not in name
+        name: value
+        for name, value in given.items()
+        if not name.startswith(NOT_SETTINGS) and not name.endswith(("_frame", "_column")) and value is not None
     }
+    output = model._model_json["output"]
     if model.algo in TREES:
-        params["ntrees"] = tree_count(model)
+        params |= dict.fromkeys(("ntrees", "score_tree_interval"), tree_count(model))
+    elif model.algo == "deeplearning":
+        params["epochs"] = output["scoring_history"]["epochs"][-1]
+    elif model.algo == "glm":
+        params |= {"lambda_": [output["lambda_best"]], "alpha": [output["alpha_best"]]}
     if params.get("monotone_constraints"):
         params["monotone_constraints"] = directions(model)
-    described = {
-        "algo": model.algo,
-        "params": {name: value for name, value in params.items() if not name.endswith("_column")},
-    }
+    return params
+
+
+def blueprint(model: Any) -> dict[str, Any]:
+    described = {"algo": model.algo, "params": settings(model), "columns": predictors(model)}
     if model.algo == "stackedensemble":
-        described["base_models"] = [blueprint(h2o.get_model(key)) for key in model.base_models]
+        top = model.metalearner()
+        described["base_models"] = [{"id": key} | blueprint(h2o.get_model(key)) for key in model.base_models]
+        described["coefficients"] = top.coef() if top.algo == "glm" else None
     return described
 
 
@@ -57,7 +75,5 @@ def costs(model: Any, features: pl.DataFrame) -> dict[str, float]:
         size = Path(folder, FILE).stat().st_size
     with rest.temporary("timing") as key:
         frames.upload(features, key)
-        start = time.perf_counter()
-        frames.predict(model, key, Deadline())
-        seconds = time.perf_counter() - start
+        seconds = min(timeit.repeat(lambda: frames.predict(model, key, Deadline()), number=1, repeat=2))
     return {"trees": _trees(model), "megabytes": size / 1e6, "predict_ms": seconds * 1e6 / features.height}

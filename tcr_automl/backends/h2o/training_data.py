@@ -1,6 +1,6 @@
 """Finds the rows behind a run, and downloads them as a problem for the search."""
 
-import re
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,20 +11,29 @@ import polars as pl
 import psutil
 
 from tcr_automl.backends.h2o import frames, rest
-from tcr_automl.backends.h2o.board import Board
+from tcr_automl.backends.h2o.board import AUTOML_PART, TARGET_ENCODING, Board, encoded_columns
+from tcr_automl.backends.h2o.remote_rows import RemoteRows
 from tcr_automl.backends.h2o.translate import column_of
 from tcr_automl.boosting.encoding import Encoding
+from tcr_automl.boosting.losses import Loss
 from tcr_automl.boosting.rows import Rows
+from tcr_automl.boosting.splits import some
 from tcr_automl.clock import Deadline
 from tcr_automl.data.arrays import as_numbers, is_category, level_codes
 from tcr_automl.errors import TcrError, suggestion
 from tcr_automl.problem.options import Options
-from tcr_automl.problem.problem import Problem, moments
+from tcr_automl.problem.problem import Holdout, Problem, moments
 
-AUTOML_PART = re.compile(r"AutoML_\d+_\d{8}_\d+_(?:training|validation|blending|leaderboard)_(.+)")
-BYTES_PER_CELL = 60  # the table, its matrices and its distances together
+BYTES_PER_CELL = 60  # The table, its matrices and its distances take this together.
+BYTES_PER_DENSE_CELL = 16
 HOLDOUT = "the holdout"
-OVERLAP = 0.3  # a share of repeated rows this far above the training rows' own is no accident
+OVERLAP = 0.3  # A share of repeated rows this far above the training rows' own is no accident.
+# Every model is scored on the holdout, so a large one is sampled to what the budget can score.
+HOLDOUT_ROWS_PER_SECOND, HOLDOUT_ROWS = 750, (5000, 200_000)
+
+
+def _most_holdout_rows(options: Options) -> int:
+    return int(np.clip(math.inf if options.n_trials else HOLDOUT_ROWS_PER_SECOND * options.time_budget, *HOLDOUT_ROWS))
 
 
 def _height(key: str | None) -> int | None:
@@ -57,28 +66,28 @@ def _overlaps(holdout: pl.DataFrame, training: pl.DataFrame) -> bool:
     return bool(np.isin(_hashes(holdout), own.to_numpy()).mean() > own.is_duplicated().to_numpy().mean() + OVERLAP)
 
 
-@dataclass
+@dataclass(frozen=True)
 class TrainingData:
     """`parts` are the frames that, one after another, hold the training rows."""
 
     board: Board
     encoding: Encoding
     parts: list[str]
-    unseen: str | None  # the part of them that AutoML split off for its leaderboard
+    unseen: str | None  # AutoML split this part of them off for its leaderboard.
     holdout: str | None
     holdout_name: str | None
-    notes: list[str]
+    notes: tuple[str, ...]
 
     @classmethod
     def locate(cls, board: Board, encoding: Encoding, holdout: Any, training_frame: Any) -> "TrainingData":
-        keys, notes = board.frames, []
+        keys = board.frames
         own = list(dict.fromkeys(key for key in keys.values() if key and AUTOML_PART.fullmatch(key)))
         match = AUTOML_PART.fullmatch(keys["training"] or "")
         heights = [_height(key) for key in own]
         if training_frame is not None:
             parts = [_user_key(training_frame, "training_frame")]
         elif len(own) > 1 and match and None not in heights:
-            parts = [match[1]] if _height(match[1]) == sum(filter(None, heights)) else own
+            parts = [match[2]] if _height(match[2]) == sum(filter(None, heights)) else own
         elif len(own) <= 1 and keys["training"] and _height(keys["training"]):
             parts = [keys["training"]]
         else:
@@ -86,10 +95,10 @@ class TrainingData:
                 f"The frame that {board.source.model_id} was trained on was removed from the cluster. Upload the "
                 "same rows again, and pass them as training_frame."
             )
-        if len(parts) > 1:
-            notes.append(
-                "The original frame is gone, so per-row results follow AutoML's parts: " + ", ".join(parts) + "."
-            )
+        if not set(encoded_columns(board.source)) <= set(frames.column_types(parts[0])):
+            raise TcrError(TARGET_ENCODING.format(board.source.model_id))
+        note = f"The original frame is gone, so per-row results follow AutoML's parts: {', '.join(parts)}."
+        notes = (note,) if len(parts) > 1 else ()
         ranked_on = keys.get("leaderboard") if _height(keys.get("leaderboard")) else None
         unseen = ranked_on if ranked_on in own else None
         if holdout is not None:
@@ -101,19 +110,15 @@ class TrainingData:
     def rows(self) -> int:
         return sum(_height(key) or 0 for key in self.parts)
 
-    def expression(self, names: list[str]) -> str:
-        """The Rapids expression for these columns of the training rows."""
-        selections = [frames.selection(key, names) for key in self.parts]
-        return selections[0] if len(selections) == 1 else f"(rbind {' '.join(selections)})"
-
-    def cells_to_download(self) -> int:
-        rows = self.rows + (_height(self.holdout) or 0) + (_height(self.unseen) or 0)
+    def cells_to_download(self, options: Options) -> int:
+        rows = self.rows + min(_height(self.holdout) or 0, _most_holdout_rows(options)) + (_height(self.unseen) or 0)
         width = self.encoding.spans[self.encoding.columns[-1]].stop if self.encoding.layout == "dense" else 0
-        needed = rows * (len(self.encoding.columns) * BYTES_PER_CELL + width * 16)
+        needed = rows * (len(self.encoding.columns) * BYTES_PER_CELL + width * BYTES_PER_DENSE_CELL)
         if needed > (available := psutil.virtual_memory().available):
             raise TcrError(
                 f"The frame is too large for this machine: its {rows:,} rows need about {needed / 1e9:.1f} GB, "
-                f"and {available / 1e9:.1f} GB are free. Use a larger machine, or pass a sample as training_frame."
+                f"and {available / 1e9:.1f} GB are free. Use a larger machine, or pass a sample as training_frame "
+                "together with a holdout."
             )
         return rows * (len(self.encoding.columns) + 1)
 
@@ -131,8 +136,6 @@ class TrainingData:
         y = as_numbers(table[target].cast(pl.Float64))
         own = np.nan_to_num(as_numbers(table[weights])) if weights and weights in table.columns else np.ones(len(y))
         usable = np.flatnonzero(~np.isnan(y) & (own > 0))
-        if len(usable) < len(y):
-            self.notes.append(f"{len(y) - len(usable):,} rows of {name} have no target or no weight, and are left out.")
         features = pl.DataFrame(
             table[column].cast(pl.String if column in self.encoding.levels else pl.Float64)
             if table[column].null_count() == table.height
@@ -153,14 +156,17 @@ class TrainingData:
         )
 
     def _holdout(
-        self, names: list[str], core: list[str], table: pl.DataFrame, deadline: Deadline
-    ) -> pl.DataFrame | None:
-        if not self.holdout:
-            return None
-        there = frames.column_types(self.holdout)
-        held = frames.download(self.holdout, [name for name in names if name in core or name in there], deadline)
+        self, names: list[str], core: list[str], table: pl.DataFrame, options: Options, deadline: Deadline
+    ) -> tuple[pl.DataFrame, np.ndarray]:
+        """The rows of the holdout that are to be scored, and their positions in its frame."""
+        key, height = str(self.holdout), _height(self.holdout) or 0
+        there, picked = frames.column_types(key), some(np.arange(height), _most_holdout_rows(options), options.seed)
+        wanted = [name for name in names if name in core or name in there]
+        with rest.temporary("holdout") as sampled:
+            rest.assign(sampled, frames.selection(key, wanted, picked if len(picked) < height else None))
+            held = frames.download(sampled, deadline=deadline)
         if not _overlaps(held[core], table[core]):
-            return held
+            return held, picked
         if self.holdout_name == HOLDOUT:
             raise TcrError("The holdout repeats rows of the training frame, so it cannot judge. Pass other rows.")
         raise TcrError(
@@ -168,8 +174,18 @@ class TrainingData:
             "holdout, or train AutoML without that frame."
         )
 
-    def load(self, options: Options, deadline: Deadline) -> tuple[Problem, np.ndarray]:
-        """Also gives the positions of the holdout rows in their frame."""
+    def _unseen(self, table: pl.DataFrame, positions: np.ndarray, deadline: Deadline) -> np.ndarray | None:
+        if not self.unseen:
+            return None
+        found = _find(frames.download(self.unseen, table.columns, deadline), table)
+        if found is None and not self.holdout:
+            raise TcrError(
+                "training_frame lacks rows that AutoML ranked its leader on, so it is not the frame that AutoML was "
+                "given. Pass that frame, or pass a holdout as well."
+            )
+        return None if found is None else np.flatnonzero(np.isin(positions, found))
+
+    def load(self, options: Options, loss: Loss, deadline: Deadline) -> RemoteRows:
         source, present = self.board.source, list(frames.column_types(self.parts[0]))
         core = [*self.encoding.columns, str(column_of(source, "response"))]
         asked = {"time_column": options.time_column, "group_column": options.group_column}
@@ -180,10 +196,14 @@ class TrainingData:
         names = list(dict.fromkeys([*core, *roles]))
         table = pl.concat([frames.download(key, names, deadline) for key in self.parts])
         rows, positions = self._rows(table, "the training frame")
-        held, held_at = self._holdout(names, core, table, deadline), np.empty(0, dtype=np.int64)
-        if held is not None:
-            extra, held_at = self._rows(held, str(self.holdout_name))
+        left_out = {"the training frame": table.height - len(positions)}
+        held, holdout, held_at, picked = None, None, np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64)
+        if self.holdout_name:
+            held, picked = self._holdout(names, core, table, options, deadline)
+            extra, held_at = self._rows(held, self.holdout_name)
             rows += replace(extra, features=extra.features.cast(rows.features.schema))
+            left_out[self.holdout_name] = held.height - len(held_at)
+            holdout = Holdout(self.holdout_name, (_height(self.holdout) or 0) - left_out[self.holdout_name])
 
         def along(name: str | None, convert: Callable[[pl.Series], np.ndarray]) -> np.ndarray | None:
             """For training and holdout rows. Where the holdout lacks the column, each of its rows stands alone."""
@@ -194,19 +214,24 @@ class TrainingData:
             )
             return np.concatenate([convert(table[name][positions]), later])
 
-        unseen = _find(frames.download(self.unseen, core, deadline), table[core]) if self.unseen else None
         folds = self._folds(table)
         problem = Problem(
             rows,
             len(positions),
             self.encoding,
+            loss,
             positions,
             table.height,
-            holdout_name=self.holdout_name,
+            holdout=holdout,
             folds=None if folds is None else folds[positions],
             folds_are_given=column_of(source, "fold") is not None,
-            unseen=None if unseen is None else np.flatnonzero(np.isin(positions, unseen)),
+            unseen=self._unseen(table[core], positions, deadline),
             groups=along(options.group_column, level_codes),
             times=along(options.time_column, moments),
+            notes=tuple(
+                f"{count:,} rows of {name} have no target or no weight, and are left out."
+                for name, count in left_out.items()
+                if count
+            ),
         )
-        return problem, held_at
+        return RemoteRows(problem, self.parts, self.holdout, picked[held_at], core[-1], column_of(source, "weights"))

@@ -31,7 +31,7 @@ KEPT = {  # passed on from the source as they are
 }
 OBJECTIVES = {
     "gaussian": "reg:squarederror",
-    "huber": "reg:squarederror",
+    "huber": "reg:pseudohubererror",
     "poisson": "count:poisson",
     "gamma": "reg:gamma",
     "tweedie": "reg:tweedie",
@@ -39,6 +39,8 @@ OBJECTIVES = {
     "quantile": "reg:quantileerror",
 }
 H2O_BASE_SCORE = 0.5
+HUBER_DELTA_IN_MAE = 2  # H2O's delta, by default the 0.9 quantile of the residuals, is about this many mean residuals.
+DEEPEST = 64  # H2O reads max_depth=0 back as 2**31 - 1. No table that fits in memory needs a deeper tree than this.
 
 
 def column_of(model: Any, role: str) -> str | None:
@@ -51,12 +53,23 @@ def tree_count(model: Any) -> int:
     return int(model.summary()["number_of_trees"][0])
 
 
+def predictors(model: Any) -> list[str]:
+    special = {column_of(model, role) for role in ("response", "weights", "fold", "offset")}
+    return [name for name in model._model_json["output"]["names"] if name not in special]
+
+
+def objective_of(model: Any) -> str | None:
+    """XGBoost's name for the loss that a model was trained for. H2O's XGBoost takes Huber's as squared error."""
+    own = model.actual_params
+    distribution = own["family"] if model.algo == "glm" else own.get("distribution", "AUTO")
+    is_gaussian = distribution == "AUTO" or (distribution == "huber" and model.algo == "xgboost")
+    return OBJECTIVES.get("gaussian" if is_gaussian else distribution)
+
+
 def encoding_of(model: Any) -> Encoding:
     output = model._model_json["output"]
-    special = {column_of(model, role) for role in ("response", "weights", "fold", "offset")}
-    domains = {
-        name: domain for name, domain in zip(output["names"], output["domains"], strict=True) if name not in special
-    }
+    every = dict(zip(output["names"], output["domains"], strict=True))
+    domains = {name: every[name] for name in predictors(model)}
     levels = {name: domain for name, domain in domains.items() if domain is not None}
     return Encoding(
         list(domains), levels, "codes" if model.algo == "gbm" else "sparse" if output["sparse"] else "dense"
@@ -64,7 +77,7 @@ def encoding_of(model: Any) -> Encoding:
 
 
 def directions(model: Any) -> dict[str, int]:
-    return {pair["key"]: int(pair["value"]) for pair in model.actual_params["monotone_constraints"] or []}
+    return {pair["key"]: int(pair["value"]) for pair in model.actual_params.get("monotone_constraints") or []}
 
 
 def _constraints(model: Any, encoding: Encoding) -> dict[str, str]:
@@ -77,15 +90,23 @@ def _constraints(model: Any, encoding: Encoding) -> dict[str, str]:
     return constraints
 
 
+def _huber_stand_in(model: Any) -> dict[str, float]:
+    """XGBoost's Huber objective diverges unless it starts near the target and its steps are bounded."""
+    output = model._model_json["output"]
+    delta = HUBER_DELTA_IN_MAE * output["training_metrics"]["mae"] or 1.0
+    return {"huber_slope": delta, "max_delta_step": delta, "base_score": output["init_f"]}
+
+
 def recipe_of(model: Any, encoding: Encoding) -> Recipe:
     own = model.actual_params
-    distribution = "gaussian" if own["distribution"] == "AUTO" else own["distribution"]
-    if distribution not in OBJECTIVES:
+    distribution = own["distribution"]
+    if (objective := objective_of(model)) is None:
         raise TcrError(f"The distribution {distribution!r} is not supported. Use one of {', '.join(OBJECTIVES)}.")
     params: dict[str, Any]
     if model.algo == "gbm":
         params = {native: own[name] for native, name in TO_GBM.items()} | {"lambda": 0.0, "tree_method": "hist"}
-        params |= {"objective": OBJECTIVES[distribution]}
+        params |= {"objective": objective}
+        params |= _huber_stand_in(model) if distribution == "huber" else {}
         params |= {"quantile_alpha": own["quantile_alpha"]} if distribution == "quantile" else {}
     else:
         native, _ = model.convert_H2OXGBoostParams_2_XGBoostParams()
@@ -94,17 +115,23 @@ def recipe_of(model: Any, encoding: Encoding) -> Recipe:
         params |= {"one_drop": int(own["one_drop"])} if "one_drop" in params else {}
         params |= {"tree_method": "hist"} if params.get("tree_method") == "gpu_hist" else {}
     params |= {"tweedie_variance_power": own["tweedie_power"]} if distribution == "tweedie" else {}
-    return Recipe(params | _constraints(model, encoding), tree_count(model))
+    params |= {"max_depth": min(params["max_depth"] or DEEPEST, DEEPEST)} if "max_depth" in params else {}
+    annealing = own.get("learn_rate_annealing", 1.0)
+    return Recipe(params | _constraints(model, encoding), tree_count(model), annealing=annealing)
 
 
 def h2o_params(source: Any, recipe: Recipe) -> dict[str, Any]:
-    """What H2O needs to train this recipe with the source's objective and constraints, for exactly its rounds."""
+    """What H2O needs to train this recipe with the source's constraints, for exactly its rounds."""
     own, is_gbm = source.actual_params, source.algo == "gbm"
     native, names = (recipe.params, TO_GBM) if is_gbm else (recipe.scaled_params, TO_XGBOOST)
     params = {name: own[name] for name in KEPT[source.algo] if own.get(name) is not None}
     params |= {name: native[key] for key, name in names.items() if key in native}
     params |= {"one_drop": bool(params["one_drop"])} if "one_drop" in params else {}
-    if not is_gbm:
+    if recipe.params["objective"] == "reg:tweedie":
+        params |= {"distribution": "tweedie", "tweedie_power": recipe.params["tweedie_variance_power"]}
+    if is_gbm:
+        params["learn_rate_annealing"] = recipe.annealing
+    else:
         params["dmatrix_type"] = "sparse" if source._model_json["output"]["sparse"] else "dense"
     constraints = {
         "monotone_constraints": directions(source),
