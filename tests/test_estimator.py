@@ -23,7 +23,9 @@ def regressor(**params):
     return RetrofitRegressor(XGBRegressor(n_estimators=25, **params), **QUICK)
 
 
-@parametrize_with_checks([RetrofitRegressor(XGBRegressor(n_estimators=20), n_trials=2, methods=[], max_trees=40)])
+@parametrize_with_checks(
+    [RetrofitRegressor(XGBRegressor(n_estimators=20), n_trials=2, methods=[], max_trees=40, stack=False)]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -65,12 +67,15 @@ def test_rows_of_weight_zero_do_not_matter():
     assert first.result_.robustness["robustness"].is_null().to_list() == list(weights == 0)
 
 
-def test_the_objective_and_constraints_are_kept():
-    X = TABLE.drop("price")
-    model = regressor(objective="reg:gamma", monotone_constraints={"age": 1}).fit(X, Y)
-    challenger = model.result_.challenger
-    ages = model._inputs.for_xgboost(X[[0] * 80].with_columns(age=np.arange(80.0)))
-    assert challenger.objective == "reg:gamma" and (np.diff(challenger.predict(ages)) >= 0).all()
+def test_groups_given_to_fit_stay_whole():
+    groups = np.arange(len(Y)) // 20
+    outcome = regressor().fit(TABLE.drop("price"), Y, groups=groups.astype(str)).result_.outcome
+    (split,) = outcome.confirmation.splits
+    assert not set(groups[split.train]) & set(groups[split.test])
+
+
+def test_feature_importances_follow_the_columns():
+    assert regressor().fit(TABLE["age", "area", "pool"], Y).feature_importances_.argmax() == 1
 
 
 def test_smogn_is_measured_on_dates_and_categories():

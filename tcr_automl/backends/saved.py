@@ -25,19 +25,13 @@ def _in_h2o(folder: Path, saved: dict[str, Any], features: pl.DataFrame) -> np.n
         return frames.predict_table({"saved": models.load(folder)}, features)["saved"]
 
 
-def _in_xgboost(folder: Path, layout: dict[str, Any], features: pl.DataFrame) -> np.ndarray:
-    import xgboost as xgb
-
-    from tcr_automl.boosting.encoding import Encoding
-
-    booster = xgb.Booster(model_file=folder / "model.ubj")
-    return np.asarray(
-        booster.inplace_predict(Encoding(**layout).encode(features), validate_features=False), dtype=float
-    )
-
-
 def saved_predictions(
     folder: Path, saved: dict[str, Any], layout: dict[str, Any], features: pl.DataFrame
 ) -> np.ndarray:
     """`saved` is the `model` entry of result.json, and `layout` the `encoding` entry of params.yaml."""
-    return _in_h2o(folder, saved, features) if "h2o_version" in saved else _in_xgboost(folder, layout, features)
+    if "h2o_version" in saved:
+        return _in_h2o(folder, saved, features)
+    from tcr_automl.backends.sklearn.models import predict_saved
+    from tcr_automl.boosting.encoding import Encoding
+
+    return predict_saved(folder, saved, Encoding(**layout), features)

@@ -1,7 +1,8 @@
-"""The user's XGBRegressor is both the leader and the source, and the winner is another."""
+"""The user's XGBRegressor is both the leader and the source, and our trees are XGBRegressors too."""
 
-import time
-from dataclasses import replace
+import json
+import timeit
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,42 +11,26 @@ import polars as pl
 import xgboost as xgb
 from sklearn.base import clone
 
+from tcr_automl.backends.sklearn import models, translate
 from tcr_automl.backends.sklearn.inputs import Inputs
-from tcr_automl.boosting.encoding import Encoding
-from tcr_automl.boosting.losses import Metric
+from tcr_automl.backends.sklearn.models import StackedRegressor, predict_table
+from tcr_automl.boosting.losses import judging_loss
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.rows import Rows
-from tcr_automl.clock import Deadline
+from tcr_automl.boosting.splits import Split
+from tcr_automl.clock import Deadline, now
 from tcr_automl.data.arrays import level_codes
-from tcr_automl.errors import TcrError, suggestion
+from tcr_automl.errors import OutOfTime, TcrError, suggestion
+from tcr_automl.networks.network import Network
+from tcr_automl.problem.models import LEADER, Baseline, Predicted, Stack, Term
 from tcr_automl.problem.options import Options
-from tcr_automl.problem.problem import Baseline, Problem, Trained, moments
+from tcr_automl.problem.problem import Problem, moments
+from tcr_automl.problem.protocols import Engine, Loaded, Setup
 from tcr_automl.weightings.method import Weighted
 
-NATIVE = {"learning_rate": "eta", "reg_lambda": "lambda", "reg_alpha": "alpha"}
-DEFAULTS = {"eta": 0.3, "max_depth": 6, "min_child_weight": 1, "lambda": 1}
-NOT_TUNED = ("n_jobs", "random_state", "verbosity", "eval_metric", "validate_parameters", "device")
-CONSTRAINTS = ("monotone_constraints", "interaction_constraints")
-FILE = "model.ubj"
-
-
-def _by_position(params: dict[str, Any], encoding: Encoding) -> dict[str, str]:
-    """Constraints as the text that XGBoost takes when columns have no names."""
-    signs, groups, found = params.get(CONSTRAINTS[0]), params.get(CONSTRAINTS[1]), {}
-    if signs is not None and not isinstance(signs, str):
-        signs = [signs.get(name, 0) for name in encoding.columns] if isinstance(signs, dict) else signs
-        found[CONSTRAINTS[0]] = f"({','.join(map(str, signs))})"
-    if groups is not None and not isinstance(groups, str):
-        found[CONSTRAINTS[1]] = str(
-            [[encoding.columns.index(at) if isinstance(at, str) else at for at in group] for group in groups]
-        )
-    return found
-
-
-def _recipe(estimator: xgb.XGBRegressor, encoding: Encoding) -> Recipe:
-    given = {NATIVE.get(name, name): value for name, value in estimator.get_xgb_params().items() if value is not None}
-    params = DEFAULTS | {name: value for name, value in given.items() if name not in NOT_TUNED}
-    return Recipe(params | _by_position(params, encoding), estimator.get_num_boosting_rounds())
+ENGINE = Engine("XGBRegressor", overhead=0.05, slowdown=1.15, stacking_seconds=0.15)
+GIVEN = "the given estimator"
+TIMED_ROWS = 2000
 
 
 class _Until(xgb.callback.TrainingCallback):
@@ -56,89 +41,157 @@ class _Until(xgb.callback.TrainingCallback):
         return not self.deadline.left
 
 
-class NativeBackend:
-    engine, is_xgboost, load_seconds = "XGBRegressor", True, 0.0
-    fixed: frozenset[str] = frozenset()
+def _fit(model: xgb.XGBRegressor, inputs: Inputs, rows: Rows, deadline: Deadline) -> xgb.XGBRegressor:
+    own, weights = model.callbacks, None if (rows.weights == 1).all() else rows.weights
+    model.callbacks = [*(own or ()), _Until(deadline)]
+    model.fit(inputs.for_xgboost(rows.features), rows.y, sample_weight=weights)
+    model.callbacks = own
+    return model
 
-    def __init__(self, estimator: xgb.XGBRegressor, inputs: Inputs, rows: Rows, target: str, options: Options) -> None:
-        if callable(estimator.objective) or estimator.early_stopping_rounds:
-            raise TcrError(
-                "A custom objective or early_stopping_rounds cannot be refitted on other rows. Use a built-in "
-                "objective and set n_estimators."
-            )
-        self.inputs, self.encoding, self.options, self.target = inputs, inputs.encoding, options, target
+
+@dataclass(frozen=True)
+class SklearnMeasurer:
+    template: xgb.XGBRegressor
+    inputs: Inputs
+    rows: Rows
+    fit_seconds: float
+
+    def out_of_fold(self, baseline: Baseline, deadline: Deadline) -> Predicted | None:
+        return None
+
+    def _predicted(self, model: xgb.XGBRegressor, rows: np.ndarray) -> Predicted:
+        predictions = predict_table(model, self.inputs, self.rows.features[rows]).astype(float)
+        return Predicted(predictions, predictions)
+
+    def predict(self, baseline: Baseline, rows: np.ndarray, deadline: Deadline) -> Predicted:
+        return self._predicted(baseline.model, rows)
+
+    def refit(self, baseline: Baseline, split: Split, deadline: Deadline) -> Predicted:
+        model = _fit(clone(self.template), self.inputs, self.rows[split.train], deadline)
+        if not deadline.left:
+            raise OutOfTime
+        return self._predicted(model, split.test)
+
+    def refit_seconds(self, baseline: Baseline) -> float:
+        return self.fit_seconds
+
+
+class SklearnBuilder:
+    def __init__(self, template: xgb.XGBRegressor, source: Recipe, inputs: Inputs, rows: Rows) -> None:
+        self.template, self.source, self.inputs, self.rows = template, source, inputs, rows
+
+    def trees(
+        self,
+        recipe: Recipe,
+        weighted: Weighted,
+        *,
+        offset: np.ndarray | None,
+        seed: int,
+        threads: int,
+        deadline: Deadline,
+    ) -> Term:
+        deadline.check()
+        model = translate.estimator_for(recipe, self.template, self.source).set_params(
+            random_state=seed, n_jobs=threads
+        )
+        y = self.rows.y if offset is None else self.rows.y - offset
+        rows = replace(self.rows, y=y, weights=self.rows.weights * weighted.factors)
+        rows = rows.extended(weighted.added) if weighted.added else rows
+        _fit(model, self.inputs, replace(rows, weights=rows.weights * recipe.weight_scale), deadline)
+        built = model.get_booster().num_boosted_rounds()
+        # Not by set_params, which would hand the fitted booster constraints in a form that only `fit` can read.
+        model.n_jobs, model.n_estimators = self.template.n_jobs, built
+        return Term(
+            f"XGBRegressor_{id(model):x}", "trees", model, recipe=replace(recipe, rounds=built), weighted=weighted
+        )
+
+    def network(self, network: Network, deadline: Deadline) -> Term:
+        return Term(f"Network_{id(network):x}", "network", network)
+
+    def stack(self, terms: tuple[Term, ...], rows: np.ndarray, expected: np.ndarray, deadline: Deadline) -> Stack:
+        model = StackedRegressor(self.inputs, [(term.coefficient, term.model) for term in terms])
+        return Stack("the stack", model, terms)
+
+    def predict(self, model: Any, rows: np.ndarray, deadline: Deadline) -> np.ndarray:
+        return predict_table(model, self.inputs, self.rows.features[rows]).astype(float)
+
+    def discard(self, model: Any) -> None:
+        """A model in memory goes with its last reference."""
+
+
+@dataclass(frozen=True)
+class SklearnArchive:
+    inputs: Inputs
+
+    def costs(self, model: Any, problem: Problem) -> dict[str, float]:
+        table = problem.rows.features.head(TIMED_ROWS)
+        seconds = min(timeit.repeat(lambda: predict_table(model, self.inputs, table), number=1, repeat=2))
+        members = [one for _, one in model.members] if isinstance(model, StackedRegressor) else [model]
+        boosters = [one.get_booster() for one in members if not isinstance(one, Network)]
+        size = sum(len(booster.save_raw()) for booster in boosters)
+        size += sum(len(json.dumps(one.as_dict())) for one in members if isinstance(one, Network))
+        trees = sum(booster.num_boosted_rounds() for booster in boosters)
+        return {"trees": trees, "megabytes": size / 1e6, "predict_ms": seconds * 1e6 / table.height}
+
+    def leaderboard(self, ours: list[Baseline], problem: Problem | None) -> Any:
+        raise TcrError("Only an AutoML run has a leaderboard. Use the comparison.")
+
+    def save(self, model: Any, single: Any, folder: Path) -> dict[str, Any]:
+        """Beside a stack goes the best plain model, for those who load it with XGBoost alone."""
+        saved = models.save(single, folder)
+        return saved if model is single else models.save(model, folder)
+
+    def blueprint(self, model: Any) -> dict[str, Any]:
+        if isinstance(model, StackedRegressor):
+            return {"algo": "stack", "base_models": [self.blueprint(one) for _, one in model.members]}
+        if isinstance(model, Network):
+            return {"algo": "network"}
+        params = {
+            name: value for name, value in model.get_params().items() if value is not None and value is not np.nan
+        }
+        return {"algo": "XGBRegressor", "params": params}
+
+
+class SklearnBackend:
+    def __init__(
+        self,
+        estimator: xgb.XGBRegressor,
+        inputs: Inputs,
+        rows: Rows,
+        target: str,
+        options: Options,
+        groups: pl.Series | None,
+    ) -> None:
+        self.inputs, self.options, self.archive = inputs, options, SklearnArchive(inputs)
         self.template = clone(estimator).set_params(**{"enable_categorical": True} if inputs.categories else {})
         self.positions, self.frame_rows = np.flatnonzero(rows.weights > 0), len(rows)
         if not len(self.positions):
             raise TcrError("Every sample_weight is zero. At least one weight must be non-zero.")
         self.rows = rows if len(self.positions) == len(rows) else rows[self.positions]
-        self.leader = self.source = Baseline(
-            "the given estimator", self._fit(clone(self.template), self.rows), is_control=True
-        )
-        self.recipe = _recipe(estimator, self.encoding)
-        self.metric = Metric.for_objective(options.metric or "rmse", self.recipe.params)
-        self.cells, self.notes = len(self.rows) * len(self.encoding.columns), list[str]()
-
-    def _fit(self, model: xgb.XGBRegressor, rows: Rows) -> xgb.XGBRegressor:
-        weights = None if (rows.weights == 1).all() else rows.weights
-        return model.fit(self.inputs.for_xgboost(rows.features), rows.y, sample_weight=weights)
+        self.groups = self._column("group_column") if groups is None else groups[self.positions]
+        start = now()
+        try:
+            model = _fit(clone(self.template), inputs, self.rows, Deadline())
+        except xgb.core.XGBoostError as error:
+            raise TcrError(f"XGBoost cannot fit the estimator on these rows: {translate.cause(error)}") from error
+        self.fit_seconds = max(now() - start, ENGINE.overhead)
+        recipe, encoding = translate.recipe_of(estimator, inputs.encoding), inputs.encoding
+        leader = Baseline(GIVEN, model, summands=(Term(GIVEN, LEADER, model),))
+        loss, cells = judging_loss(recipe.params, options.metric), len(self.rows) * len(encoding.columns)
+        self.setup = Setup(ENGINE, target, loss, recipe, encoding, leader, leader, cells)
 
     def _column(self, option: str) -> pl.Series | None:
-        if (name := getattr(self.options, option)) is not None and name not in self.encoding.columns:
-            raise TcrError(f"{option} {name!r} is not a column of X. {suggestion(name, self.encoding.columns)}")
+        columns = self.inputs.encoding.columns
+        if (name := getattr(self.options, option)) is not None and name not in columns:
+            raise TcrError(f"{option} {name!r} is not a column of X. {suggestion(name, columns)}")
         return None if name is None else self.rows.features[name]
 
-    def load(self, deadline: Deadline) -> Problem:
-        groups, times = self._column("group_column"), self._column("time_column")
-        return Problem(
-            self.rows,
-            len(self.rows),
-            self.encoding,
-            self.positions,
-            self.frame_rows,
-            groups=None if groups is None else level_codes(groups),
+    def load(self, deadline: Deadline) -> Loaded:
+        setup, rows, times = self.setup, self.rows, self._column("time_column")
+        problem = Problem(
+            *(rows, len(rows), setup.encoding, setup.loss, self.positions, self.frame_rows),
+            groups=None if self.groups is None else level_codes(self.groups),
             times=None if times is None else moments(times),
         )
-
-    def training_seconds(self, native_seconds: float, source_seconds: float) -> float:
-        return 0.05 + 1.15 * native_seconds
-
-    def train(self, recipe: Recipe, weighted: Weighted, *, seed: int, threads: int, deadline: Deadline) -> Trained:
-        deadline.check()
-        names = {native: name for name, native in NATIVE.items()}
-        unset = {names.get(name, name): None for name in self.recipe.params if name not in recipe.params}
-        params = {
-            names.get(name, name): value for name, value in recipe.scaled_params.items() if name not in CONSTRAINTS
-        }
-        model = clone(self.template).set_params(**unset | params, n_estimators=recipe.rounds, random_state=seed)
-        rows = replace(self.rows, weights=self.rows.weights * weighted.factors)
-        rows = rows.extended(weighted.added) if weighted.added else rows
-        model.set_params(n_jobs=threads, callbacks=[_Until(deadline)])
-        self._fit(model, replace(rows, weights=rows.weights * recipe.weight_scale))
-        built = model.get_booster().num_boosted_rounds()
-        # Not by set_params, which would hand the fitted booster constraints in a form that only `fit` can read.
-        model.n_jobs, model.callbacks, model.n_estimators = self.template.n_jobs, self.template.callbacks, built
-        return Trained("the retrofitted estimator", model, replace(recipe, rounds=built))
-
-    def predict(self, model: Any, rows: np.ndarray, deadline: Deadline) -> np.ndarray:
-        return np.asarray(model.predict(self.inputs.for_xgboost(self.rows.features[rows])), dtype=float)
-
-    def discard(self, model: Any) -> None:
-        """A model in memory goes with its last reference."""
-
-    def costs(self, model: Any) -> dict[str, float]:
-        rows, booster, start = np.arange(min(len(self.rows), 2000)), model.get_booster(), time.perf_counter()
-        self.predict(model, rows, Deadline())
-        pace = (time.perf_counter() - start) * 1e6 / len(rows)
-        return {"trees": booster.num_boosted_rounds(), "megabytes": len(booster.save_raw()) / 1e6, "predict_ms": pace}
-
-    def leaderboard(self, challenger: Baseline | None, basis: str) -> Any:
-        raise TcrError("Only an AutoML run has a leaderboard. Use the comparison.")
-
-    def save(self, model: Any, folder: Path) -> dict[str, Any]:
-        model.save_model(folder / FILE)
-        return {"file": FILE, "algo": "XGBRegressor"}
-
-    def blueprint(self, model: Any) -> dict[str, Any]:
-        params = {name: value for name, value in model.get_params().items() if value is not None and value == value}
-        return {"algo": "XGBRegressor", "params": params}
+        measurer = SklearnMeasurer(self.template, self.inputs, rows, self.fit_seconds)
+        return Loaded(problem, measurer, SklearnBuilder(self.template, setup.recipe, self.inputs, rows))

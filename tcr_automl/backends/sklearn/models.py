@@ -1,0 +1,70 @@
+"""The stack of a scikit-learn retrofit, and its files."""
+
+import base64
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import xgboost as xgb
+
+from tcr_automl.backends.sklearn.inputs import Inputs, without_marker
+from tcr_automl.boosting.encoding import Encoding
+from tcr_automl.networks.network import Network
+
+MODEL_FILE, STACK_FILE = "model.ubj", "stack.json"
+
+
+def predict_table(
+    model: "xgb.XGBRegressor | Network | StackedRegressor", inputs: Inputs, table: pl.DataFrame
+) -> np.ndarray:
+    if isinstance(model, StackedRegressor):
+        return np.asarray(sum(share * predict_table(one, inputs, table) for share, one in model.members))
+    return np.asarray(model.predict(table if isinstance(model, Network) else inputs.for_xgboost(table)))
+
+
+@dataclass(frozen=True, eq=False)
+class StackedRegressor:
+    """A weighted sum of fitted XGBRegressors and networks."""
+
+    inputs: Inputs
+    members: list[tuple[float, xgb.XGBRegressor | Network]]
+
+    def predict(self, X: Any) -> np.ndarray:
+        return predict_table(self, self.inputs, self.inputs.table(X))
+
+
+def _as_dict(model: xgb.XGBRegressor | Network) -> dict[str, Any]:
+    if isinstance(model, Network):
+        return {"network": model.as_dict()}
+    return {"booster": base64.b64encode(model.get_booster().save_raw()).decode()}
+
+
+def save(model: xgb.XGBRegressor | StackedRegressor, folder: Path) -> dict[str, Any]:
+    if isinstance(model, StackedRegressor):
+        members = [{"coefficient": share} | _as_dict(one) for share, one in model.members]
+        (folder / STACK_FILE).write_text(json.dumps(members), encoding="utf-8")
+        return {"file": STACK_FILE, "algo": "stack", "missing": model.inputs.missing}
+    model.save_model(folder / MODEL_FILE)
+    return {"file": MODEL_FILE, "algo": "XGBRegressor", "missing": model.missing}
+
+
+def predict_saved(folder: Path, saved: dict[str, Any], encoding: Encoding, features: pl.DataFrame) -> np.ndarray:
+    """`saved` is what `save` returned."""
+    table = without_marker(features, saved.get("missing"))
+
+    def by_booster(source: Path | bytearray) -> np.ndarray:
+        predictions = xgb.Booster(model_file=source).inplace_predict(encoding.encode(table), validate_features=False)
+        return np.asarray(predictions, dtype=float)
+
+    def by_member(member: dict[str, Any]) -> np.ndarray:
+        if "network" in member:
+            return Network.from_dict(member["network"]).predict(table)
+        return by_booster(bytearray(base64.b64decode(member["booster"])))
+
+    if saved["file"] == MODEL_FILE:
+        return by_booster(folder / MODEL_FILE)
+    members = json.loads((folder / STACK_FILE).read_text(encoding="utf-8"))
+    return np.asarray(sum(member["coefficient"] * by_member(member) for member in members))
