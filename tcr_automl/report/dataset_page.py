@@ -14,10 +14,12 @@ ROWS_SHOWN, COLUMNS_SHOWN = 8, 40
 
 
 def _search(findings: Findings, summary: dict[str, Any]) -> dict[str, Any]:
-    outcome, label = findings.outcome, findings.outcome.backend.metric.label
+    outcome, label = findings.outcome, findings.outcome.loss.label
     tcr, dense = (search_charts.trial_gains(outcome.trials, method) for method in ("tcr", "denseweight"))
     found: dict[str, Any] = {
-        "gain_steps": summary["evidence"] and search_charts.gain_steps(summary, label),
+        "gain_steps": summary["evidence"]
+        and summary["evidence"]["gain_over_source"] is not None
+        and search_charts.gain_steps(summary, label),
         "tcr": {(row["factor"], row["fraction"]): row["gain"] for row in tcr.iter_rows(named=True)},
         "alpha_curve": dense.height and search_charts.alpha_curve(dense, label),
         "best_over_time": outcome.trials["score"].count() and search_charts.best_over_time(outcome.trials, label),
@@ -34,19 +36,20 @@ def _robustness(findings: Findings) -> list[Any]:
         return []
     series = {"training rows": findings.outcome.robustness["robustness"].to_numpy()}
     if findings.test_robustness is not None:
-        series["test rows" if findings.test else "holdout rows"] = findings.test_robustness
+        series["test rows" if findings.batch else "holdout rows"] = findings.test_robustness
     return [row_charts.robustness_curve(series), row_charts.robustness_histogram(series)]
 
 
 def _residuals(findings: Findings) -> dict[str, Any] | None:
-    outcome, target = findings.outcome, cell(findings.outcome.backend.target)
-    if findings.test:
-        y, known, where = findings.test.y, findings.test_predictions, "test rows"
+    outcome, target = findings.outcome, cell(findings.outcome.setup.target)
+    if findings.batch:
+        y, known, where = findings.batch.test.y, findings.batch.test_predictions, "test rows"
     elif outcome.sample:
         y, known, where = outcome.sample.y, outcome.predictions, "confirmation rows"
     else:
         return None
-    names = [name for name in ("leader" if "leader" in known else "control", "challenger") if name in known]
+    pair = "leader" if "leader" in known else "control", "stack" if outcome.stack else "challenger"
+    names = [name for name in pair if name in known]
     if not (series := {name: np.atleast_2d(known[name])[0] for name in names}):
         return None
     charts = [
@@ -89,7 +92,7 @@ def render(findings: Findings, summary: dict[str, Any], params: dict[str, dict[s
     return page(
         "dataset.html",
         run=summary,
-        metric=findings.outcome.backend.metric.label,
+        metric=findings.outcome.loss.label,
         search=_search(findings, summary),
         robustness=_robustness(findings),
         residuals=_residuals(findings),

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,26 +12,34 @@ import polars as pl
 from tcr_automl.analysis.baselines import baseline_predictions, check_names
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.errors import NotApplicable, TcrError, suggestion
+from tcr_automl.outcome import comparison
+from tcr_automl.outcome.outcome import Outcome
 from tcr_automl.problem.problem import Problem
 from tcr_automl.robustness.scores import robustness_scores
-from tcr_automl.search import comparison
-from tcr_automl.search.outcome import Outcome
+from tcr_automl.verdict.paired_test import Sample
 
 ANALYSES = ("misalignment", "adversarial", "proxies")
 TEST_ROWS_DRAWN = 1000
 MOST_CELLS_FOR_TEST_CURVE = 3_000_000
 
 
-@dataclass
-class Findings:
-    outcome: Outcome
+@dataclass(frozen=True)
+class BatchRun:
+    """What a batch knows beyond the outcome: where the rows came from, and rows that the retrofit never saw."""
+
     title: str
-    test: Rows | None = None  # rows that the retrofit never saw
-    test_predictions: dict[str, np.ndarray] = field(default_factory=dict)
-    test_clusters: np.ndarray = field(default_factory=lambda: np.empty(0))  # test rows that are one observation
-    analyses: dict[str, Any] = field(default_factory=dict)
-    run: dict[str, Any] = field(default_factory=dict)  # what a batch knows about where the rows came from
-    row_numbers: np.ndarray | None = None  # of the training frame's rows in the user's file
+    provenance: dict[str, Any]
+    row_numbers: np.ndarray  # These place the training frame's rows in the user's file.
+    test: Rows
+    test_sample: Sample
+    test_predictions: dict[str, np.ndarray]
+
+
+class Findings:
+    def __init__(self, outcome: Outcome, batch: BatchRun | None = None) -> None:
+        self.outcome, self.batch, self.comparison = outcome, batch, outcome.comparison
+        self.title = batch.title if batch else f"Retrofit for {outcome.setup.target}"
+        self.analyses: dict[str, Any] = {}
 
     @property
     def problem(self) -> Problem:
@@ -40,33 +48,40 @@ class Findings:
         return self.outcome.problem
 
     @property
+    def row_numbers(self) -> np.ndarray:
+        """Where the user finds each row of the training frame."""
+        return self.batch.row_numbers if self.batch else np.arange(self.problem.frame_rows)
+
+    @cached_property
     def positions(self) -> np.ndarray:
-        """Where the user finds each training row."""
-        return self.problem.positions if self.row_numbers is None else self.row_numbers[self.problem.positions]
+        """The same for the rows that were trained on."""
+        return np.asarray(self.row_numbers[self.problem.positions])
 
     @property
     def unseen_features(self) -> pl.DataFrame | None:
-        if self.test:
-            return self.test.features
-        return self.problem.rows.features[self.problem.n :] if self.problem.holdout_name else None
+        if self.batch:
+            return self.batch.test.features
+        return self.problem.rows.features[self.problem.n :] if self.problem.holdout else None
 
     @cached_property
     def costs(self) -> dict[str, dict[str, float | None]]:
         outcome = self.outcome
         if outcome.sample is None:
             return {}
-        models = {"leader": outcome.backend.leader.model}
-        if outcome.challenger:
-            models["challenger"] = outcome.challenger.model
+        models = {"leader": outcome.setup.leader, "challenger": outcome.challenger, "stack": outcome.stack}
         biases = {name: outcome.sample.bias(predicted) for name, predicted in outcome.predictions.items()}
-        return {name: {**outcome.backend.costs(model), "bias": biases.get(name)} for name, model in models.items()}
+        return {
+            name: {**outcome.archive.costs(one.model, self.problem), "bias": biases.get(name)}
+            for name, one in models.items()
+            if one
+        }
 
     @cached_property
     def test_robustness(self) -> np.ndarray | None:
         """Of a sample of the test or holdout rows, as unlabelled points."""
         if self.outcome.robustness is None or (unseen := self.unseen_features) is None:
             return None
-        if self.outcome.backend.cells > MOST_CELLS_FOR_TEST_CURVE:
+        if self.outcome.setup.cells > MOST_CELLS_FOR_TEST_CURVE:
             return None
         rows, some = self.problem.training, unseen.sample(min(unseen.height, TEST_ROWS_DRAWN), seed=0)
         return robustness_scores(rows.features, rows.y, unlabelled=some)["robustness"].to_numpy()
@@ -99,13 +114,13 @@ class Findings:
             row: dict[str, Any] = {"method": name, "setting": "" if name == "xgboost" else f"tau={tau:g}"}
             start = time.perf_counter()
             try:
-                if outcome.plan is None or outcome.sample is None:
+                if outcome.confirmation is None or outcome.sample is None:
                     raise NotApplicable("the search set no rows aside")
                 rows = self.problem.rows
-                splits = [arena.confirm for arena in outcome.plan.arenas if arena.confirm]
+                splits = outcome.confirmation.splits
                 parts = [baseline_predictions(name, rows[one.train], rows.features[one.test], tau) for one in splits]
                 row |= comparison.scored(outcome.sample, np.concatenate(parts), outcome.predictions.get("control"))
             except NotApplicable as error:
                 row |= {"status": "not applicable", "reason": str(error)}
             added = comparison.table([row | {"seconds": time.perf_counter() - start}], winner="")
-            outcome.comparison = pl.concat([outcome.comparison.filter(pl.col("method") != name), added])
+            self.comparison = pl.concat([self.comparison.filter(pl.col("method") != name), added])

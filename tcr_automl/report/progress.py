@@ -1,38 +1,28 @@
 """Shows what a retrofit is doing, in a terminal, a notebook or a log."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-WIDTH = 20
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+from tcr_automl.clock import now
 
 
 @contextmanager
 def stage_line(budget: float | None, *, shown: bool) -> Iterator[Callable[[str], None]]:
-    """One line that is redrawn in a terminal or a notebook, and a line per stage elsewhere."""
-    notebook = "ipykernel" in sys.modules
-    stream = sys.stdout if notebook else sys.stderr  # notebooks paint standard error red
-    redraws, start, last, count = notebook or stream.isatty(), time.monotonic(), "", 0
+    """A bar in a terminal, and a line per stage elsewhere."""
+    # Notebooks paint standard error red, and would need a widget package for a live bar.
+    console = Console(stderr="ipykernel" not in sys.modules, force_jupyter=False, highlight=False, quiet=not shown)
+    columns, start = (BarColumn(), TimeElapsedColumn(), "{task.description}"), now()
+    live = shown and console.is_terminal
+    with Progress(*columns, console=console, transient=True, disable=not live) as progress:
+        task = progress.add_task("", total=budget)
 
-    def show(stage: str) -> None:
-        nonlocal last, count
-        count, spent = count + 1 if stage == last else 1, time.monotonic() - start
-        filled = min(round(WIDTH * spent / budget), WIDTH) if budget else 0
-        clock = f"[{'#' * filled:.<{WIDTH}}] {spent:.0f} of {budget:g} s" if budget else f"{spent:.0f} s"
-        if shown and redraws:
-            print(
-                f"\r{f'{clock}  {stage}' + (f' (trial {count})' if count > 1 else ''):<78}",
-                end="",
-                file=stream,
-                flush=True,
-            )
-        elif shown and stage != last:
-            print(f"{clock}  {stage}", file=stream, flush=True)
-        last = stage
+        def show(stage: str) -> None:
+            if not live and stage != progress.tasks[0].description:
+                console.print(f"{now() - start:.0f}{f' of {budget:g}' if budget else ''} s  {stage}")
+            progress.update(task, description=stage, completed=now() - start)
 
-    try:
         yield show
-    finally:
-        if shown and redraws:
-            print(f"\r{'':<78}\r", end="", file=stream, flush=True)

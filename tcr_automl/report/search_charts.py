@@ -6,11 +6,17 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from tcr_automl.boosting.losses import Metric
+from tcr_automl.boosting.losses import MAE, MSE, RMSE, Loss
 from tcr_automl.report.canvas import BLUE, GREEN, GREY, ORANGE, chart
 from tcr_automl.verdict.paired_test import Sample
 
-STEPS = {"refit": "Refitting", "refinement": "Refinement", "weighting": "Weighting", "registration": "Registration"}
+STEPS = {
+    "refit": "Refitting",
+    "refinement": "Refinement",
+    "weighting": "Weighting",
+    "registration": "Registration",
+    "stack": "Stacking",
+}
 BLOCKS = 10
 
 
@@ -28,7 +34,7 @@ def gain_steps(axes: Axes, summary: dict[str, Any], metric: str) -> None:
             left *= 1 - share
     total = evidence["gain_over_source"]
     leader = 1 - (1 - total) / (1 - evidence["gain"]) if evidence["gain"] < 1 else 0.0
-    for label, gain, colour in (("Challenger", total, GREEN), ("Leader", leader, GREY)):
+    for label, gain, colour in ((evidence["model"].capitalize(), total, GREEN), ("Leader", leader, GREY)):
         axes.barh(len(labels), 100 * gain, color=colour, height=0.6)
         labels.append(f"{label}\n{gain:+.1%}")
     if noise := shares.get("seed_noise"):
@@ -42,20 +48,19 @@ def gain_steps(axes: Axes, summary: dict[str, Any], metric: str) -> None:
 
 def paired_differences(sample: Sample, predictions: dict[str, np.ndarray]) -> dict[str, dict[str, list[float]]]:
     """By measure and method: the gain over the control in each of ten blocks of the confirmation rows."""
-    blocks = [rows for block in range(BLOCKS) if len(rows := np.flatnonzero(sample.clusters % BLOCKS == block))]
+    clusters = sample.clusterings[0]
+    blocks = [rows for block in range(BLOCKS) if len(rows := np.flatnonzero(clusters % BLOCKS == block))]
     variance = np.cov(sample.y, aweights=sample.weights, ddof=0) or 1
 
-    def errors(name: str, predicted: np.ndarray) -> np.ndarray:
-        return np.array(
-            [Metric(name).score(sample.y[rows], predicted[:, rows], sample.weights[rows]) for rows in blocks]
-        )
+    def errors(loss: Loss, predicted: np.ndarray) -> np.ndarray:
+        return np.array([loss.score(sample.y[rows], predicted[:, rows], sample.weights[rows]) for rows in blocks])
 
     found: dict[str, dict[str, list[float]]] = {"MAE": {}, "RMSE": {}, "R2": {}}
     for method, predicted in predictions.items():
-        if method not in ("leader", "source", "control", "challenger"):
+        if method not in ("leader", "source", "control", "challenger", "stack"):
             pair = predicted, predictions["control"][: len(predicted)]
-            for measure, name, unit in (("MAE", "mae", 1), ("RMSE", "rmse", 1), ("R2", "mse", variance)):
-                found[measure][method] = ((errors(name, pair[1]) - errors(name, pair[0])) / unit).tolist()
+            for measure, loss, unit in (("MAE", MAE, 1), ("RMSE", RMSE, 1), ("R2", MSE, variance)):
+                found[measure][method] = ((errors(loss, pair[1]) - errors(loss, pair[0])) / unit).tolist()
     return found
 
 

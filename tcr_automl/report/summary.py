@@ -13,9 +13,8 @@ from tcr_automl.boosting.losses import summary as errors
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.data.arrays import digest
 from tcr_automl.data.columns import kind_of
+from tcr_automl.outcome.outcome import Outcome
 from tcr_automl.report.findings import Findings
-from tcr_automl.search.outcome import Outcome
-from tcr_automl.verdict.paired_test import Sample
 
 PACKAGES = ("tcr-automl", "h2o", "numpy", "polars", "optuna", "scikit-learn")
 
@@ -49,51 +48,60 @@ def scores_on(rows: Rows, predictions: dict[str, np.ndarray]) -> dict[str, Any]:
 
 
 def _test(findings: Findings) -> dict[str, Any] | None:
-    if (rows := findings.test) is None:
+    """The gain is the stack's if there is one, and else the challenger's."""
+    if (batch := findings.batch) is None:
         return None
-    found, predictions = scores_on(rows, findings.test_predictions), findings.test_predictions
-    if "challenger" in predictions:
-        sample = Sample(findings.outcome.backend.metric, rows.y, rows.weights, findings.test_clusters)
-        found |= sample.gain(predictions["challenger"], predictions["leader"]).as_dict()
+    found, predictions = scores_on(batch.test, batch.test_predictions), batch.test_predictions
+    if (ours := predictions.get("stack", predictions.get("challenger"))) is not None:
+        found |= batch.test_sample.gain(ours, predictions["leader"]).as_dict()
     return found
 
 
+def _evidence(outcome: Outcome) -> dict[str, Any] | None:
+    if outcome.decision is None or outcome.sample is None or outcome.confirmation is None:
+        return None
+    contender, source = outcome.decision.contender, outcome.predictions.get("source")
+    return contender.gain.as_dict() | {
+        "model": "stack" if contender.is_stack else "challenger",
+        "least_gain": contender.gain.least,
+        "p_value": contender.gain.p_value(outcome.options.min_gain),
+        "where": outcome.where,
+        "leader_measured_by": outcome.confirmation.leader_evidence,
+        "gain_over_source": None if source is None else outcome.sample.gain(contender.predictions, source).value,
+    }
+
+
 def _data(outcome: Outcome) -> dict[str, Any]:
-    backend, encoding = outcome.backend, outcome.backend.encoding
+    setup, encoding = outcome.setup, outcome.setup.encoding
     kinds = {name: "category" if name in encoding.levels else "number" for name in encoding.columns}
-    found: dict[str, Any] = {"target": backend.target, "columns": kinds}
+    found: dict[str, Any] = {"target": setup.target, "columns": kinds}
     if outcome.problem:
         rows = outcome.problem.training
         kinds |= {column.name: kind_of(column.dtype) for column in rows.features}
-        labelled = rows.features.with_columns(pl.Series(backend.target, rows.y))
+        labelled = rows.features.with_columns(pl.Series(setup.target, rows.y))
         found |= traits(rows.y, rows.features.width) | {"sha256": digest(labelled)}
     return found
 
 
 def summarise(findings: Findings) -> dict[str, Any]:
     outcome = findings.outcome
-    backend, judgement = outcome.backend, outcome.judgement
-    evidence = judgement and judgement.over_leader.as_dict() | {
-        "p_value": judgement.over_leader.p_value(outcome.options.min_gain),
-        "estimated": judgement.estimated,
-        "where": judgement.where,
-        "gain_over_source": judgement.over_source.value,
-    }
+    setup = outcome.setup
     found: dict[str, Any] = plain(
         {
             "title": findings.title,
             "verdict": outcome.verdict,
             "promoted": outcome.promoted,
-            "metric": backend.metric.name,
-            "engine": backend.engine,
-            "leader": backend.leader.name,
-            "source": backend.source.name,
+            "metric": outcome.loss.name,
+            "engine": setup.engine.name,
+            "leader": setup.leader.name,
+            "source": setup.source.name,
             "challenger": outcome.challenger and outcome.challenger.name,
-            "evidence": evidence,
+            "members": outcome.members.to_dicts(),
+            "evidence": _evidence(outcome),
             "needed_budget": outcome.needed_budget,
             "attribution": outcome.attribution,
             "costs": findings.costs,
-            "comparison": outcome.comparison.to_dicts(),
+            "comparison": findings.comparison.to_dicts(),
             "trials": outcome.trials.filter(~pl.col("refining")).drop("refining").to_dicts(),
             "test": _test(findings),
             "analyses": findings.analyses,
@@ -105,6 +113,6 @@ def summarise(findings: Findings) -> dict[str, Any]:
             "options": dict(outcome.options),
             "versions": versions(),
         }
-        | findings.run
+        | (findings.batch.provenance if findings.batch else {})
     )
     return found

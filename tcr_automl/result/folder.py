@@ -11,10 +11,11 @@ from typing import Any
 
 from tcr_automl.errors import TcrError
 
-FORMAT = 1
+FORMAT = 2
 SUMMARY = "result.json"
 FILES = (SUMMARY, "report.html", "comparison.csv", "rows.parquet", "params.yaml")
-OPTIONAL = ("added_rows.parquet", "splits.json", "model.h2o", "model.ubj")  # an earlier run's must not linger
+# A run has only some of these, and those of an earlier run must not linger.
+OPTIONAL = ("added_rows.parquet", "splits.json", "networks.json", "model.h2o", "model.ubj", "stack.json")
 
 
 def file_hash(file: Path) -> str:
@@ -41,7 +42,9 @@ def staged(folder: Path, scratch: Path | None = None) -> Iterator[Path]:
     ) as parent:
         (draft := Path(parent, "draft")).mkdir()
         yield draft
-        files = sorted(draft.iterdir(), key=lambda file: (file.name == SUMMARY, not file.name.startswith("model")))
+        files = sorted(
+            draft.iterdir(), key=lambda file: (file.name == SUMMARY, not file.name.startswith(("model", "stack")))
+        )
         for file in files:
             _flush(file)
         if not folder.exists():
@@ -57,8 +60,8 @@ def staged(folder: Path, scratch: Path | None = None) -> Iterator[Path]:
             file.unlink(missing_ok=True)
 
 
-def write_json(file: Path, content: Any) -> None:
-    file.write_text(json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8")
+def write_json(file: Path, content: Any, indent: int | None = 1) -> None:
+    file.write_text(json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False), encoding="utf-8")
 
 
 def read_summary(folder: Path) -> dict[str, Any]:

@@ -1,8 +1,6 @@
 """What `retrofit` hands back."""
 
-import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -11,118 +9,133 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-import yaml
 
+from tcr_automl.boosting.losses import named_losses
+from tcr_automl.clock import now
 from tcr_automl.data.writing import write_csv
-from tcr_automl.problem.problem import Baseline, Problem
-from tcr_automl.report.findings import Findings
-from tcr_automl.report.summary import plain, summarise
+from tcr_automl.outcome.outcome import Outcome
+from tcr_automl.problem.models import Baseline
+from tcr_automl.report.findings import BatchRun, Findings
+from tcr_automl.report.summary import summarise
 from tcr_automl.result import folder as run_folder
+from tcr_automl.result.deployed import Deployed, row_weights, weight_columns
+from tcr_automl.result.files import write_model
 from tcr_automl.result.params import Params
-from tcr_automl.search.outcome import Outcome
-from tcr_automl.weightings.method import Weighted
-
-
-def row_weights(problem: Problem, weighted: Weighted | None, scale: float = 1.0) -> np.ndarray:
-    """For each row of the user's frame: their weight times ours, and 0 for a row that was left out."""
-    weights = np.zeros(problem.frame_rows)
-    weights[problem.positions] = problem.training.weights * (weighted.factors * scale if weighted else 1)
-    return weights
-
-
-@dataclass(frozen=True)
-class Deployed:
-    """The model that a run folder holds, and the rows and weights that train it again."""
-
-    model: Any
-    rows: pl.DataFrame
-    weighted: Weighted | None
-    scale: float = 1.0
 
 
 class Result:
-    """The model to deploy, the verdict on it, and the evidence."""
+    """The model to deploy, the verdict on it, and the evidence.
 
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome, self._since = outcome, time.monotonic()
-        self.findings = Findings(outcome, f"Retrofit for {outcome.backend.target}")
+    `retrofit` returns one, and a fitted `RetrofitRegressor` holds one as `result_`.
+
+    Example:
+        >>> from sklearn.datasets import make_friedman1
+        >>> from tcr_automl import RetrofitRegressor
+        >>> X, y = make_friedman1(2000, noise=1, random_state=0)
+        >>> result = RetrofitRegressor(n_trials=3, methods=[], max_trees=200).fit(X, y).result_
+        >>> result.promoted, result.members.columns
+        (True, ['model', 'kind', 'coefficient'])
+    """
+
+    def __init__(self, outcome: Outcome, batch: BatchRun | None = None) -> None:
+        self.outcome, self.findings = outcome, Findings(outcome, batch)
 
     @property
     def model(self) -> Any:
-        """The winner, or the leader when nothing beat it."""
+        """The model to deploy: a stack, the challenger, or the leader when nothing beat it."""
         return self.outcome.model
 
     @property
+    def members(self) -> pl.DataFrame:
+        """What `model` is made of. Its prediction is the sum of each `model`'s times its `coefficient`."""
+        return self.outcome.members
+
+    @property
     def promoted(self) -> bool:
+        """Whether `model` is a new one."""
         return self.outcome.promoted
 
     @property
     def verdict(self) -> str:
+        """The decision and its evidence, in words."""
         return self.outcome.verdict
 
     @property
     def challenger(self) -> Any:
-        """The best retrofitted model if it beat the source, promoted or not; else None."""
+        """The best retrofitted single model, promoted or not. It is None if it lost to the source and is not used."""
         return self.outcome.challenger and self.outcome.challenger.model
 
     @property
     def gain(self) -> float | None:
-        """The share of the leader's error that the finalist removes."""
-        return self.outcome.judgement.over_leader.value if self.outcome.judgement else None
+        """The share of the leader's error that the verdict's model removes, or None if nothing could be judged."""
+        return self.outcome.decision.contender.gain.value if self.outcome.decision else None
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        return self.outcome.judgement.over_leader.interval if self.outcome.judgement else None
+        """The two-sided 95% interval of `gain`."""
+        return self.outcome.decision.contender.gain.interval if self.outcome.decision else None
 
     @property
     def comparison(self) -> pl.DataFrame:
-        return self.outcome.comparison
+        """A row for each method and model, scored on the confirmation rows."""
+        return self.findings.comparison
 
     @property
     def trials(self) -> pl.DataFrame:
+        """A row for each trial, scored on the validation rows."""
         return self.outcome.trials
 
     @property
     def attribution(self) -> dict[str, float | None]:
-        """The gains of `refit`, `refinement`, `weighting` and `registration`, beside the `seed_noise`."""
+        """The gains of `refit`, `refinement`, `weighting`, `registration` and `stack`, beside the `seed_noise`."""
         return self.outcome.attribution
 
     @property
     def costs(self) -> dict[str, dict[str, float | None]]:
-        """Trees, megabytes, prediction time and mean bias of the leader and the challenger. Measured on first use."""
+        """Trees, megabytes, prediction time and mean bias of the leader, the challenger and the stack."""
         return self.findings.costs
 
     @property
     def notes(self) -> list[str]:
-        return self.outcome.notes
+        """What was left out or approximated."""
+        return list(self.outcome.notes)
+
+    def _scaled_scores(self, role: str) -> dict[str, float]:
+        """A model's scores on the leaderboard's scale: the leader's, times the ratio on the confirmation rows."""
+        outcome, sample, known = self.outcome, self.outcome.sample, self.outcome.predictions
+        if sample is None or "leader" not in known:
+            return {}
+        losses = named_losses(outcome.setup.recipe.params) | {outcome.loss.name: outcome.loss}
+        scores = {}
+        for name, recorded in outcome.setup.leader.scores.items():
+            if losses[name].accepts(sample.y):
+                ours, leaders = (losses[name].score(sample.y, known[one], sample.weights) for one in (role, "leader"))
+                scores[name] = recorded * ours / (leaders or np.nan)
+        return scores
 
     @cached_property
     def leaderboard(self) -> Any:
-        """AutoML's models and ours. Built on first use, since scoring them all on a holdout takes a while."""
-        outcome, ours = self.outcome, None
-        if outcome.challenger and outcome.judgement:
-            ours = Baseline(outcome.challenger.name, outcome.challenger.model, outcome.judgement.scores)
-        return outcome.backend.leaderboard(ours, outcome.plan.basis if outcome.plan else "")
+        """AutoML's models and ours. It is built on first use, since scoring them all on a holdout takes a while."""
+        models = {"challenger": self.outcome.challenger, "stack": self.outcome.stack}
+        ours = [Baseline(one.name, one.model, self._scaled_scores(role)) for role, one in models.items() if one]
+        return self.outcome.archive.leaderboard(ours, self.outcome.problem)
 
     @property
     def params(self) -> Params:
         """The source's hyperparameters."""
-        return Params(self.outcome.backend.recipe, self.outcome.backend.encoding)
+        return Params(self.outcome.setup.recipe, self.outcome.setup.encoding)
 
     @property
     def challenger_params(self) -> Params | None:
+        """The challenger's hyperparameters."""
         challenger = self.outcome.challenger
-        return Params(challenger.recipe, self.outcome.backend.encoding) if challenger else None
+        return Params(challenger.recipe, self.outcome.setup.encoding) if challenger and challenger.recipe else None
 
     @property
     def weights(self) -> np.ndarray | None:
         """The weights that the challenger was trained with, in the order of the training frame."""
         challenger = self.outcome.challenger
-        return (
-            row_weights(self.findings.problem, self.outcome.weighted, challenger.recipe.weight_scale)
-            if challenger
-            else None
-        )
+        return row_weights(self.findings.problem, challenger) if challenger else None
 
     @cached_property
     def robustness(self) -> pl.DataFrame | None:
@@ -131,20 +144,16 @@ class Result:
             return None
         problem = self.findings.problem
         table = table.with_columns(row=problem.positions, partner=problem.positions[table["partner"].to_numpy()])
-        return (
-            pl.DataFrame({"row": np.arange(problem.frame_rows)})
-            .join(table, on="row", how="left")
-            .sort("row")
-            .drop("row")
-        )
+        every_row = pl.DataFrame({"row": np.arange(problem.frame_rows)})
+        return every_row.join(table, on="row", how="left").sort("row").drop("row")
 
     def analyse(self, *names: str) -> Self:
-        """Adds `misalignment`, `adversarial` or `proxies` to the report."""
+        """Adds `misalignment`, `adversarial` or `proxies` to the report, and returns this result."""
         self.findings.analyse(names)
         return self
 
     def add_baselines(self, names: Iterable[str] = ("lowess", "boosted_lowess"), *, tau: float = 1.2) -> Self:
-        """Adds rows for `lowess`, `boosted_lowess` or `xgboost` to the comparison."""
+        """Adds rows for `lowess`, `boosted_lowess` or `xgboost` to the comparison. `tau` is LOWESS's bandwidth."""
         self.findings.add_baselines(names, tau)
         return self
 
@@ -166,48 +175,30 @@ class Result:
         return self._page(self.summary(), rows)
 
     def deployed(self) -> Deployed:
+        """The model that `save` writes, with a row of weights and robustness for each training row."""
         outcome, problem, table = self.outcome, self.outcome.problem, pl.DataFrame(schema={"row": pl.Int64})
-        weighted = outcome.weighted if self.promoted else None
-        scale = outcome.challenger.recipe.weight_scale if outcome.challenger and weighted else 1.0
         if problem:
-            numbers = np.arange(problem.frame_rows) if self.findings.row_numbers is None else self.findings.row_numbers
-            table = pl.DataFrame({"row": numbers, "weight": row_weights(problem, weighted, scale)})
+            numbers = pl.Series("row", self.findings.row_numbers)
+            table = numbers.to_frame().hstack(weight_columns(problem, outcome.terms, bool(outcome.stack)))
             if self.weights is not None:
                 table = table.with_columns(challenger_weight=self.weights)
             if self.robustness is not None:
-                table = table.hstack(
-                    self.robustness.with_columns(partner=pl.Series(numbers).gather(self.robustness["partner"]))
-                )
-        return Deployed(self.model, table, weighted, scale)
+                table = table.hstack(self.robustness.with_columns(partner=numbers.gather(self.robustness["partner"])))
+        return Deployed(self.model, outcome.terms, table)
 
-    def write(self, draft: Path, deployed: Deployed, *, rows: bool) -> None:
-        """The files of a run, into an empty folder."""
-        backend, summary = self.outcome.backend, self.summary()
-        saved = backend.save(deployed.model, draft)
-        summary["model"] = saved | {"sha256": run_folder.file_hash(draft / saved["file"])}
-        encoding = {
-            "columns": backend.encoding.columns,
-            "levels": backend.encoding.levels,
-            "layout": backend.encoding.layout,
-        }
-        params = {"model": backend.blueprint(deployed.model), **self._native_params(), "encoding": encoding}
-        (draft / "params.yaml").write_text(
-            yaml.safe_dump(plain(params), sort_keys=False, allow_unicode=True), encoding="utf-8"
-        )
-        deployed.rows.write_parquet(draft / "rows.parquet")
-        if deployed.weighted and (added := deployed.weighted.added):
-            labels = pl.Series(backend.target, added.y), pl.Series("tcr_weight", added.weights * deployed.scale)
-            added.features.with_columns(labels).write_parquet(draft / "added_rows.parquet")
+    def write(self, draft: Path, deployed: Deployed, *, rows: bool, since: float) -> None:
+        """Writes the files of a run into an empty folder. The time `since` then counts as scoring and reporting."""
+        summary = self.summary()
+        summary["model"] = write_model(draft, self.outcome, deployed, self._native_params())
         write_csv(self.comparison, draft / "comparison.csv")
         (draft / "report.html").write_text(self._page(summary, rows), encoding="utf-8")
-        summary["seconds"]["scoring_and_report"] = time.monotonic() - self._since
+        summary["seconds"]["scoring_and_report"] = now() - since
         run_folder.write_json(draft / run_folder.SUMMARY, summary)
 
     def save(self, folder: str | PathLike[str], *, rows: bool = True) -> Path:
         """Writes the report, the model, its parameters and its weights. `rows=False` keeps data rows off the report."""
-        self._since = time.monotonic()
         with run_folder.staged(folder := Path(folder).expanduser()) as draft:
-            self.write(draft, self.deployed(), rows=rows)
+            self.write(draft, self.deployed(), rows=rows, since=now())
         return folder
 
     def __repr__(self) -> str:

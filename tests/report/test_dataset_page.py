@@ -24,7 +24,7 @@ def result():
         .with_columns(pl.col("district").replace("007", "<img src=x> secret"))
         .rename({"age": "</td><b>$a$"})
     )
-    model = RetrofitRegressor(XGBRegressor(n_estimators=25), **QUICK | {"methods": None, "n_trials": 24})
+    model = RetrofitRegressor(XGBRegressor(n_estimators=25), **QUICK | {"methods": None, "n_trials": 24, "stack": True})
     return model.fit(table.drop("price"), table["price"].alias(HOSTILE)).result_
 
 
@@ -90,7 +90,7 @@ def test_a_failed_save_loses_nothing_and_a_swapped_model_is_noticed(result, tmp_
     with pytest.raises(ZeroDivisionError):
         result.save(tmp_path, rows=False)
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == saved
-    assert folder.read_summary(tmp_path)["format_version"] == 1
-    (tmp_path / "model.ubj").write_bytes(b"other")
+    assert folder.read_summary(tmp_path)["format_version"] == 2
+    (tmp_path / "stack.json").write_bytes(b"other")
     with pytest.raises(TcrError, match="not the one"):
         folder.read_summary(tmp_path)
