@@ -1,7 +1,6 @@
 """One split of one dataset: AutoML, the retrofit, then the test rows. It runs here or on a Dask worker."""
 
 import tempfile
-import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,15 +12,26 @@ import polars as pl
 from tcr_automl import pipeline
 from tcr_automl.analysis.baselines import baseline_predictions
 from tcr_automl.api import retrofit
-from tcr_automl.backends.h2o import automl, frames, rest, session
+from tcr_automl.backends.h2o import all_rows, automl, frames, rest, session
 from tcr_automl.backends.h2o.backend import H2OBackend
 from tcr_automl.backends.h2o.board import read_board
+from tcr_automl.backends.h2o.building import Workshop
 from tcr_automl.batch.prepare import Prepared
+from tcr_automl.batch.splits import group_folds
 from tcr_automl.boosting.splits import Split
+from tcr_automl.clock import Deadline, now
 from tcr_automl.errors import NotApplicable, TcrError
+from tcr_automl.outcome.outcome import Outcome
+from tcr_automl.problem.models import LEADER, Term
+from tcr_automl.problem.problem import moments
+from tcr_automl.report.findings import BatchRun
 from tcr_automl.report.summary import plain, scores_on, versions
 from tcr_automl.result import folder
-from tcr_automl.result.result import Deployed, Result, row_weights
+from tcr_automl.result.deployed import Deployed, weight_columns
+from tcr_automl.result.result import Result
+from tcr_automl.search.members import CHALLENGER
+from tcr_automl.stacking.judgement import stack_terms
+from tcr_automl.verdict.paired_test import Sample
 
 
 @dataclass(frozen=True)
@@ -48,67 +58,90 @@ def _baselines(data: Prepared, split: Split) -> dict[str, np.ndarray]:
     return found
 
 
+def _with_folds(data: Prepared, table: pl.DataFrame) -> tuple[pl.DataFrame, str | None]:
+    """The table with the folds that AutoML is to use, and the name of their column."""
+    if name := data.config.fold_column:
+        return table.with_columns(table[name].fill_null(strategy="forward")), name
+    folds = group_folds(table, data.config)
+    return (table, None) if folds is None else (table.with_columns(folds), folds.name)
+
+
 def _automl(data: Prepared, table: pl.DataFrame) -> Any:
-    config = data.config
+    config, (table, fold_column) = data.config, _with_folds(data, table)
     settings = {"seed": config.retrofit.seed} | config.automl
-    columns = {"weights_column": config.weights_column, "fold_column": config.fold_column}
+    columns = {"weights_column": config.weights_column, "fold_column": fold_column}
     return automl.trained(table, data.target, data.predictors, settings, **columns)
 
 
+def _winner_again(data: Prepared, run: Any, outcome: Outcome, cleanup: ExitStack) -> Deployed:
+    frame = frames.upload(_with_folds(data, data.table)[0], cleanup.enter_context(rest.temporary("all_rows")))
+    backend = H2OBackend(run, outcome.options, cleanup.enter_context(Workshop()), training_frame=frame)
+    loaded, measurer = backend.load_for_training(Deadline())
+    step = outcome.decision and outcome.decision.contender.step
+    kinds = outcome.shares if step else [CHALLENGER]
+    members = pipeline.refit(loaded, outcome.options, {kind: outcome.finalists[kind] for kind in kinds})
+    if not step:
+        terms = members[CHALLENGER]
+        return Deployed(terms[0].model, terms, weight_columns(loaded.problem, terms, is_stack=False))
+    summands = outcome.setup.leader.summands if step < 1 else ()
+    terms = stack_terms(all_rows.leader_again(summands, measurer), members, outcome.shares, step)
+    stack = all_rows.stack_again(terms, (1 - step) * all_rows.intercept_of(summands), loaded.builder, loaded.problem.n)
+    return Deployed(stack.model, terms, weight_columns(loaded.problem, terms, is_stack=True))
+
+
+def _leader_again(data: Prepared, outcome: Outcome, cleanup: ExitStack) -> Deployed:
+    leader = read_board(cleanup.enter_context(_automl(data, data.table)), outcome.options.metric).leader
+    weights = pl.DataFrame({"weight": data.rows(np.arange(data.table.height)).weights})
+    return Deployed(leader, (Term(leader.model_id, LEADER, leader),), weights)
+
+
 def _refitted(data: Prepared, run: Any, result: Result, cleanup: ExitStack) -> Deployed:
-    """The winner on all rows. A kept leader may be an ensemble, which only AutoML itself can train again."""
-    outcome, table = result.outcome, data.table
-    if fold := data.config.fold_column:
-        table = table.with_columns(table[fold].fill_null(strategy="forward"))
-    if result.promoted and outcome.finalist and outcome.challenger:
-        frame = frames.upload(table, cleanup.enter_context(rest.temporary("all_rows")))
-        backend = cleanup.enter_context(H2OBackend(run, outcome.options, training_frame=frame))
-        trained, weighted, problem = pipeline.refit(
-            backend, outcome.options, replace(outcome.finalist, recipe=outcome.challenger.recipe)
-        )
-        model, scale = trained.model, trained.recipe.weight_scale
-        weights = row_weights(problem, weighted, scale)
-    else:
-        model = read_board(cleanup.enter_context(_automl(data, table)), outcome.options.metric).leader
-        weighted, scale, weights = None, 1.0, data.rows(np.arange(table.height)).weights
-    result.notes.append(
-        f"The saved model was trained again on all {table.height:,} rows, so the test scores are not its own."
+    """The winner on all rows. For a kept leader, AutoML runs again."""
+    outcome = result.outcome
+    again = _winner_again(data, run, outcome, cleanup) if result.promoted else _leader_again(data, outcome, cleanup)
+    searched = result.deployed().rows.drop(pl.selectors.starts_with("weight"))
+    rows = pl.DataFrame({"row": data.row_numbers}).hstack(again.rows).join(searched, on="row", how="left").sort("row")
+    return replace(again, rows=rows)
+
+
+def _tested(job: Job, split: Split, outcome: Outcome) -> BatchRun:
+    data, setup, test = job.data, outcome.setup, job.data.rows(split.test)
+    groups, time_column = data.groups, data.config.retrofit.time_column
+    times = moments(data.table[time_column][split.test]) if time_column and not data.given_test else None
+    units = split.test if groups is None else groups[split.test]
+    sample = Sample.clustered(outcome.loss, test.y, test.weights, units, times)
+    models = {"leader": setup.leader, "source": setup.source, "challenger": outcome.challenger, "stack": outcome.stack}
+    predictions = frames.predict_table({name: one.model for name, one in models.items() if one}, test.features)
+    title, provenance = str(data.config.name), data.provenance(job.number)
+    return BatchRun(
+        title, provenance, data.row_numbers[split.train], test, sample, predictions | _baselines(data, split)
     )
-    searched = result.deployed().rows.drop("weight", strict=False)
-    rows = pl.DataFrame({"row": data.row_numbers, "weight": weights}).join(searched, on="row", how="left").sort("row")
-    return Deployed(model, rows, weighted, scale)
-
-
-def _score(result: Result, data: Prepared, split: Split) -> None:
-    findings, backend, groups = result.findings, result.outcome.backend, data.groups
-    findings.test = data.rows(split.test)
-    findings.test_clusters = np.unique(split.test if groups is None else groups[split.test], return_inverse=True)[1]
-    models = {"leader": backend.leader.model, "source": backend.source.model, "challenger": result.challenger}
-    known = {name: model for name, model in models.items() if model is not None}
-    findings.test_predictions = frames.predict_table(known, findings.test.features) | _baselines(data, split)
 
 
 def _retrofit(job: Job, split: Split, draft: Path) -> None:
     data, config = job.data, job.data.config
     with session.cluster(config.h2o.url, config.h2o.memory, config.h2o.threads), ExitStack() as cleanup:
-        start = time.monotonic()
+        start = now()
         run = cleanup.enter_context(_automl(data, data.table[split.train]))
-        automl_seconds = time.monotonic() - start
-        result = retrofit(run, progress=False, **dict(config.retrofit))
-        if result.challenger is not None:
-            cleanup.callback(rest.remove, result.challenger.model_id)
-        result.outcome.seconds["automl"] = automl_seconds
-        result.notes[:0] = data.notes
-        result.findings.title, result.findings.run = str(config.name), data.provenance(job.number)
-        result.findings.row_numbers = data.row_numbers[split.train]
-        _score(result, data, split)
+        seconds = {"automl": now() - start}
+        outcome = retrofit(run, progress=False, **dict(config.retrofit)).outcome
+        finished, notes = now(), [*data.notes, *outcome.notes]
+        for model in outcome.new_models:
+            cleanup.callback(rest.remove, model.name)
+        if config.refit and not job.number:
+            notes.append(
+                f"The saved model was trained again on all {data.table.height:,} rows, so the test scores are not "
+                "its own."
+            )
+        outcome = replace(outcome, notes=tuple(notes), seconds=outcome.seconds | seconds)
+        result = Result(outcome, _tested(job, split, outcome))
         result.add_baselines(config.report.baselines, tau=config.report.tau)
         if job.number:
             folder.write_json(draft / folder.SUMMARY, result.summary())
         else:
             result.analyse(*config.report.analyses)
             deployed = _refitted(data, run, result, cleanup) if config.refit else result.deployed()
-            result.write(draft, deployed, rows=config.report.rows)
+            result.write(draft, deployed, rows=config.report.rows, since=finished)
 
 
 def describe(error: Exception) -> str:

@@ -1,5 +1,7 @@
 """How a batch divides a dataset into training and test rows."""
 
+import secrets
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,7 @@ from tcr_automl.boosting.splits import Split, latest, random_folds, stratified_f
 from tcr_automl.data.arrays import level_codes
 from tcr_automl.problem.problem import moments
 
+AUTOML_FOLDS = 5  # It is H2O's own default.
 TEST_PARTS = 5  # One row in five is a test row.
 
 
@@ -23,3 +26,12 @@ def held_out_split(table: pl.DataFrame, config: DatasetConfig, given_test: int, 
     y, seed = table[str(config.target)].to_numpy(), splits.seed + repeat
     folds = stratified_folds(y, count, seed) if groups is None else random_folds(groups, count, seed)
     return Split(rows[folds != fold], rows[folds == fold])
+
+
+def group_folds(table: pl.DataFrame, config: DatasetConfig) -> pl.Series | None:
+    """Folds for AutoML that keep the groups whole, so that its leader need not be trained again for the verdict."""
+    options, count = config.retrofit, config.automl.get("nfolds", -1)
+    if not options.group_column or options.time_column or count == 0:
+        return None
+    folds = random_folds(level_codes(table[options.group_column]), count if count > 1 else AUTOML_FOLDS, options.seed)
+    return pl.Series(f"fold_{secrets.token_hex(4)}", folds).cast(pl.String)

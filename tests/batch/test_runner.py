@@ -20,7 +20,7 @@ from tcr_automl.backends.h2o.frames import all_keys
 
 TINY = {
     "automl": {"max_models": 1, "include_algos": ["XGBoost"], "nfolds": 0},
-    "retrofit": {"n_trials": 3, "methods": ["tcr"], "max_trees": 100},
+    "retrofit": {"n_trials": 3, "methods": ["tcr"], "max_trees": 100, "stack": False},
 }
 
 
