@@ -21,6 +21,13 @@ UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^[. ]|[. ]$')
 _NUMBER: TypeAdapter[Any] = TypeAdapter(Annotated[int | float | str, Field(union_mode="left_to_right")])
 LONGEST_NAME = 60
 MOST_BYTES, MOST_NODES = 1_000_000, 200_000
+MOST_LEVELS = 20
+# These keys hold text from a data file, which YAML must not take for a date, a truth value, null or an octal number.
+TEXT_KEYS = (
+    *("missing", "ignore", "features", "column_names", "column_types", "target", "sheet", "name"),
+    *("weights_column", "fold_column", "group_column", "time_column"),
+)
+YAML_TAG = "tag:yaml.org,2002:"
 
 
 class Splits(Settings):
@@ -218,25 +225,49 @@ def _lines(root: Any) -> dict[tuple[Any, ...], int]:
         children: list[tuple[Any, Any, Any]] = (
             [(at, item, item) for at, item in enumerate(node.value)] if isinstance(node, yaml.SequenceNode) else []
         )
+        if isinstance(node, yaml.MappingNode) and not all(isinstance(key, yaml.ScalarNode) for key, _ in node.value):
+            raise TcrError(f"line {node.start_mark.line + 1}: a key must be a name, and not a list or a mapping.")
         children += (
             [(str(key.value), key, item) for key, item in node.value] if isinstance(node, yaml.MappingNode) else []
         )
         for key, start, item in children:
             if (*place, key) in lines:
                 raise TcrError(f"line {start.start_mark.line + 1}: the key {key!r} stands twice. Keep one.")
-            if len(lines) > MOST_NODES or len(place) > 20:
-                raise TcrError(f"it expands to more than {MOST_NODES:,} values or 20 levels. Use fewer aliases.")
+            if len(lines) > MOST_NODES or len(place) > MOST_LEVELS:
+                raise TcrError(
+                    f"it expands to more than {MOST_NODES:,} values or {MOST_LEVELS} levels. Use fewer aliases."
+                )
             lines[(*place, key)] = start.start_mark.line + 1
             waiting.append(((*place, key), item))
     return lines
+
+
+def _keep_as_written(node: Any, *, is_text: bool = False) -> None:
+    """Marks as text the values under `TEXT_KEYS`, and all dates, which no setting takes."""
+    if isinstance(node, yaml.MappingNode):
+        for key, value in node.value:
+            _keep_as_written(key, is_text=is_text)
+            is_unset = value.tag == f"{YAML_TAG}null"
+            _keep_as_written(value, is_text=key.value in TEXT_KEYS and not is_unset)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _keep_as_written(item, is_text=is_text)
+    elif node is not None:
+        kinds = ("timestamp", "bool", "null", "int", "value") if is_text else ("timestamp",)
+        if node.tag.removeprefix(YAML_TAG) in kinds:
+            node.tag = f"{YAML_TAG}str"
 
 
 def load(file: Path) -> Config:
     try:
         if file.stat().st_size > MOST_BYTES:
             raise TcrError(f"it is larger than the limit of {MOST_BYTES:,} bytes. Split the batch.")
-        content = file.read_bytes()
-        lines = _lines(yaml.compose(content, Loader=yaml.SafeLoader))
-        return validate(yaml.safe_load(content), lines)
-    except (OSError, yaml.YAMLError, TcrError) as error:
+        loader = yaml.SafeLoader(file.read_bytes())
+        root = loader.get_single_node()
+        lines = _lines(root)
+        _keep_as_written(root)
+        return validate(root and loader.construct_document(root), lines)
+    except RecursionError:
+        raise TcrError(f"Cannot use {file}: it is nested more than {MOST_LEVELS} levels deep. Flatten it.") from None
+    except (OSError, yaml.YAMLError, ValueError) as error:
         raise TcrError(f"Cannot use {file}: {error}") from None

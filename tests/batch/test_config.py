@@ -96,3 +96,16 @@ def test_splits(tmp_path):
         )
         == 3
     )
+
+
+@pytest.mark.parametrize("marker", ["0000-00-00", "null", "1900-01-01", "no", "010", "-200"])
+def test_a_missing_marker_is_the_text_that_was_written(tmp_path, marker):
+    (tmp_path / "batch.yaml").write_text(f"{ONE}    missing: [{marker}]\n    features: null\n")
+    dataset = config.load(tmp_path / "batch.yaml").datasets[0]
+    assert dataset.missing == [marker] and dataset.features is None
+
+
+def test_very_deep_yaml_is_refused(tmp_path):
+    (tmp_path / "batch.yaml").write_text("datasets: " + "{a: " * 2000 + "}" * 2000)
+    with pytest.raises(TcrError, match="20 levels deep"):
+        config.load(tmp_path / "batch.yaml")
