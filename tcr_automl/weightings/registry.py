@@ -1,7 +1,8 @@
 """The known methods, and the `methods` option that chooses among them."""
 
 from collections.abc import Iterable, Mapping
-from itertools import product
+from itertools import islice, product
+from math import prod
 from typing import Any
 
 from tcr_automl.errors import TcrError, suggestion
@@ -14,6 +15,7 @@ from tcr_automl.weightings.tcr import TCR
 
 METHODS = {method.name: method for method in (TCR, DENSEWEIGHT, AXIL, RESIDUAL, SMOGN)}
 DEFAULT = ("tcr", "denseweight", "axil", "residual")
+MOST_SETTINGS = 10_000  # Each costs a model per fold, so no budget reaches the end of a larger grid.
 
 
 def _grid(method: Method, given: Any) -> list[Setting]:
@@ -21,7 +23,11 @@ def _grid(method: Method, given: Any) -> list[Setting]:
         return method.grid
     if not isinstance(given, Mapping):
         raise TcrError(f"The settings of {method.name} must map names to numbers or lists of numbers; got {given!r}.")
-    axes = [list(values) if isinstance(values, Iterable) else [values] for values in given.values()]
+    axes = [list(islice(axis, MOST_SETTINGS + 1)) if isinstance(axis, Iterable) else [axis] for axis in given.values()]
+    if prod(map(len, axes)) > MOST_SETTINGS:
+        raise TcrError(
+            f"The grid of {method.name} has more than the limit of {MOST_SETTINGS:,} settings. Give fewer values."
+        )
     grid = [method.grid[0] | dict(zip(given, values, strict=True)) for values in product(*axes)]
     if not grid:
         raise TcrError(f"The grid of {method.name} is empty: {given!r}. Give each setting at least one value.")

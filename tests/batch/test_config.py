@@ -109,3 +109,9 @@ def test_very_deep_yaml_is_refused(tmp_path):
     (tmp_path / "batch.yaml").write_text("datasets: " + "{a: " * 2000 + "}" * 2000)
     with pytest.raises(TcrError, match="20 levels deep"):
         config.load(tmp_path / "batch.yaml")
+
+
+def test_a_huge_grid_is_refused_before_it_is_built():
+    axis = np.linspace(0, 1, 3000).tolist()
+    with pytest.raises(TcrError, match="limit of 10,000 settings"):
+        validated({}, retrofit={"methods": {"tcr": {"factor": axis, "fraction": axis}}})
