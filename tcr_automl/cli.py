@@ -1,5 +1,6 @@
 """The `tcr-automl` command. Each command imports what it needs, so `--help` answers at once."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -130,6 +131,8 @@ def robustness(
     date_order: DateOrder = None,
 ) -> None:
     """Write each row with its sensitivity, robustness and partner. Needs no Java."""
+    import polars as pl
+
     from tcr_automl.data import dataset, settings, sources, writing
     from tcr_automl.report.terminal import Terminal
     from tcr_automl.robustness.scores import robustness_scores
@@ -142,7 +145,12 @@ def robustness(
     with terminal.bar("Robustness") as progress:
         X, y = rows.table[rows.predictors], rows.table[rows.target]
         scores = robustness_scores(X, y, sample_size=sample_size, n_jobs=n_jobs, scheduler=scheduler, progress=progress)
-    writing.write_table(writing.beside(rows.table, scores), out)
+    used = {*rows.predictors, rows.target}
+    as_they_came = rows.raw.table
+    if writing.is_parquet(out) and rows.raw.is_text:
+        as_they_came = writing.with_number_types(as_they_came, rows.table.to_dict(), rows.raw.separator)
+    table = pl.DataFrame([rows.table[column.name] if column.name in used else column for column in as_they_came])
+    writing.write_table(writing.beside(table, scores), out)
 
 
 @app.command()
@@ -160,17 +168,19 @@ def predict(
 ) -> None:
     """Score new rows with a saved run, whatever their column order."""
     from tcr_automl.batch.predict import predict as score
-    from tcr_automl.data.writing import check_output, write_table
+    from tcr_automl.data.writing import check_output, is_parquet, write_table
     from tcr_automl.report.terminal import Terminal
 
     check_output(out, data)
-    scored, notes = score(run_dir, data, _reading(context))
+    scored, notes = score(run_dir, data, _reading(context), typed=is_parquet(out))
     for note in notes:
         Terminal().say(data.name, note)
     write_table(scored, out)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A column's name may be beyond the terminal's encoding.
     try:
         app()
     except (TcrError, OSError) as error:

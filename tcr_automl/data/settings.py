@@ -10,6 +10,7 @@ from tcr_automl.settings import Settings
 Kind = Literal["number", "category", "date", "time"]
 MOST_BYTES = 2_000_000_000  # of text, after unpacking
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 20_000_000, 10_000, 500_000_000
+SAMPLE = 1000  # This many cells, from all over a column, tell what it holds.
 
 
 class Reading(Settings):
