@@ -59,7 +59,7 @@ def _batch(config: Any, base: Path, out: Path, *, only_check: bool = False) -> N
     from tcr_automl.batch.store import Store
 
     if only_check:
-        entries = [entry for _, entry, _ in check(config, base, terminal)]
+        entries = [entry for _, entry, _ in check(config, base, terminal, show_columns=True)]
     else:
         entries = Batch(config, base, Store(out), terminal).run()
         terminal.verdicts([entry.row() for entry in entries])
@@ -76,7 +76,7 @@ def run(
     automl_seconds: Annotated[int | None, typer.Option(min=1, help="AutoML's time. Default: 60.")] = None,
     time_budget: Annotated[float | None, typer.Option(help="The retrofit's time. Default: 60.")] = None,
     out: OutFolder = Path("runs"),
-    check: Annotated[bool, typer.Option("--check", help="Read and check everything, and train nothing.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Show how each column is read, and train nothing.")] = False,
     scheduler: Scheduler = None,
     ignore: Ignore = None,
     missing: Missing = None,

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 from datetime import datetime
 
@@ -93,3 +94,15 @@ def test_robustness_leaves_ignored_numbers_as_they_are(tmp_path):
     pl.DataFrame({"lon": [-122.3, -1.5, 2], "x": [1, 2, 4], "price": [1, 5, 2]}).write_csv(tmp_path / "data.csv")
     done = invoke("robustness", tmp_path / "data.csv", "--target", "price", "--ignore", "lon")
     np.testing.assert_array_equal(pl.read_csv(done.stdout.encode())["lon"], [-122.3, -1.5, 2])
+
+
+def test_check_shows_how_each_column_was_read(tmp_path):
+    (tmp_path / "train.csv").write_text(TRAINING.replace('"0,25"', "n/a"))
+    done = invoke("run", tmp_path / "train.csv", "--target", "price", "--check")
+    assert [re.split(" {2,}", line.strip()) for line in done.stdout.splitlines()[1:]] == [
+        ["id", "number", "0 to 299", "0%", "left out: it looks like an identifier"],
+        ["size", "number, decimal comma", "50.25 to 1950.25", "2.7%", "predictor"],
+        ["day", "date, the day first", "2024-01-01 to 2024-11-27", "0%", "predictor"],
+        ["brand", "category", "3 levels: 'BP', 'Shell', 'Total'", "0%", "predictor"],
+        ["price", "number", "0 to 105", "0%", "target"],
+    ]

@@ -34,15 +34,19 @@ class Pending:
         return float(training + self.config.retrofit.time_budget + OVERHEAD_SECONDS)
 
 
-def check(config: Config, base: Path, terminal: Terminal) -> Iterator[tuple[DatasetConfig, Entry, str]]:
+def check(
+    config: Config, base: Path, terminal: Terminal, *, show_columns: bool = False
+) -> Iterator[tuple[DatasetConfig, Entry, str]]:
     """Reads every dataset. Each comes with an error, or with the fingerprint of its work."""
     for dataset in config.datasets:
         entry, fingerprint = Entry(str(dataset.name)), ""
         try:
-            prepared = prepare(dataset, base)
+            prepared = prepare(dataset, base, with_overview=show_columns)
             fingerprint = prepared.fingerprint
             size = f"{prepared.table.height:,} rows, {len(prepared.predictors)} predictors."
             terminal.say(entry.name, " ".join([size, *prepared.notes]))
+            if show_columns:
+                terminal.columns(entry.name, prepared.overview)
         except Exception as error:  # whatever one dataset does, the others go on
             entry.error = describe(error)
             terminal.fail(entry.name, entry.error)

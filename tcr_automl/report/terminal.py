@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.live import Live
@@ -14,11 +14,22 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+if TYPE_CHECKING:
+    from tcr_automl.data.overview import ColumnOverview
+
 STYLES = {"promoted": "green", "failed": "red"}
+UNWRAPPED_WIDTH = 1000  # In a file or a pipe, a table keeps each of its rows on one line.
 
 
 def text(content: str, style: str = "") -> Text:
     return Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", content), style)
+
+
+def _percent(share: float | None) -> str:
+    if not share:
+        return "" if share is None else "0%"
+    shown = f"{share:.1%}"
+    return "<0.1%" if shown == "0.0%" else shown
 
 
 class Terminal:
@@ -57,6 +68,19 @@ class Terminal:
         with Progress(console=self.console, transient=True, disable=not self.console.is_terminal) as progress:
             task = progress.add_task(title, total=1)
             yield lambda done: progress.update(task, completed=done)
+
+    def columns(self, name: str, columns: list["ColumnOverview"]) -> None:
+        """How each column of a dataset was read."""
+        table = Table(box=None, pad_edge=False)
+        for heading in (f"Column of {name}", "Type", "Levels or range", "Missing", "Use"):
+            table.add_column(text(heading), overflow="fold", justify="right" if heading == "Missing" else "left")
+        for column in columns:
+            cells = (column.name, column.type, column.values, _percent(column.missing_share), column.use)
+            table.add_row(*map(text, cells))
+        console = Console()
+        if not console.is_terminal:
+            console.width = UNWRAPPED_WIDTH
+        console.print(table)
 
     def verdicts(self, rows: list[dict[str, Any]]) -> None:
         table = Table(
