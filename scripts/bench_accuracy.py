@@ -1,84 +1,104 @@
-"""Test error of a 20 s retrofit against AutoML's leader and source, and against two tuners with 40 s each.
+"""Test error of `result.model`, after 60 s of AutoML and 20 s of retrofit, against the leader and two peers.
 
-Every contender starts from one 60 s AutoML run on 80% of the rows, and none is shown the other 20%.
+Each peer gets twice our total time. Every contender trains on the same 80% of the rows, and none sees the other 20%.
 """
 
+import subprocess
+import tempfile
 import time
-from functools import cache, partial
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import common
-import peers
+import numpy as np
 import polars as pl
 
 import tcr_automl
-from tcr_automl.backends.h2o import rest
+from tcr_automl.backends.h2o import automl
 
-DEVELOPED_ON = "diamonds california_housing bike_sharing elevators cpu_act wine_quality ailerons diabetes"
-AUTOML_SECONDS, PEER_SECONDS, BUDGET = 60, 40, 20
-PEERS = ("flaml", "tpe")
-COUNTS = ("promoted", "mae_promoted", "no_challenger")
+TUNED_ON = "diamonds california_housing bike_sharing elevators cpu_act wine_quality ailerons diabetes"
+AUTOML_SECONDS, BUDGET, PEER_SECONDS = 60, 20, 160
+PEERS = ("autogluon", "longer_automl")
 
 
 def ours(run: Any, test: pl.DataFrame, metric: str, budget: float = BUDGET) -> dict[str, Any]:
-    start = time.perf_counter()
-    result = tcr_automl.retrofit(run, time_budget=budget, metric=metric, progress=False)
-    seconds, backend = time.perf_counter() - start, result.outcome.backend
-    models = {"leader": backend.leader.model, "source": backend.source.model, "model": result.model}
-    scores = common.scored_in_h2o(models | {"challenger": result.challenger or backend.source.model}, test)
-    if result.challenger:
-        rest.remove(result.challenger.model_id)
-    facts = {"promoted": result.promoted, "registered": bool(result.challenger), "seconds": seconds}
-    return {name: own[metric] for name, own in scores.items()} | facts | {"verdict": result.verdict}
+    retrofit, start = tcr_automl.retrofit, time.perf_counter()
+    result = retrofit(run, time_budget=budget, metric=metric, progress=False)
+    seconds = time.perf_counter() - start
+    scores = common.scored_in_h2o({"leader": result.outcome.setup.leader.model, "model": result.model}, test)
+    paces = {name: own["predict_ms"] for name, own in result.costs.items()}
+    facts = {"seconds": seconds, "verdict": result.verdict, "members": result.members["kind"].to_list()}
+    common.remove_models(result)
+    slowdown = paces["stack"] / paces["leader"] if "stack" in paces else None
+    return {name: own[metric] for name, own in scores.items()} | facts | {"slowdown": slowdown}
 
 
-def one_split(options: Any, name: str, table: pl.DataFrame, seed: int) -> dict[str, Any]:
+def autogluon(python: Path, train: pl.DataFrame, test: pl.DataFrame) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("train.parquet", "test.parquet", "predictions.npy")]
+        train.write_parquet(files[0])
+        test.write_parquet(files[1])
+        script, start = Path(__file__).with_name("autogluon_peer.py"), time.perf_counter()
+        subprocess.run([python, script, *files[:2], str(PEER_SECONDS), files[2]], check=True, timeout=3 * PEER_SECONDS)
+        return common.errors(test[:, -1].to_numpy(), np.load(files[2])) | {"seconds": time.perf_counter() - start}
+
+
+def longer_automl(train: pl.DataFrame, test: pl.DataFrame, seed: int) -> dict[str, float]:
+    settings = {"max_runtime_secs": PEER_SECONDS, "seed": seed, "keep_cross_validation_predictions": False}
+    with automl.trained(train, train.columns[-1], train.columns[:-1], settings) as run:
+        return common.scored_in_h2o({"leader": run.leader}, test)["leader"]
+
+
+def retrofitted(options: Any, name: str, table: pl.DataFrame, seed: int, metric: str) -> dict[str, Any]:
     (train, test), key = common.split(table, seed), f"{name}.{seed}"
-    run = cache(partial(common.automl, options.cache, key, train, max_runtime_secs=AUTOML_SECONDS, seed=seed))
 
-    def peer(tuner: str) -> dict[str, float]:
-        start = peers.starting_point(run().get_best_model("xgboost", "rmse"))
-        return common.errors(test[:, -1].to_numpy(), getattr(peers, tuner)(start, train, test, PEER_SECONDS, seed))
+    def compute() -> dict[str, Any]:
+        return ours(common.automl(options.cache, key, train, max_runtime_secs=AUTOML_SECONDS, seed=seed), test, metric)
 
-    def own(metric: str) -> dict[str, Any]:
-        return ours(run(), test, metric)
+    return dict(common.cached(options.cache, f"{key}.{metric}", compute))
 
-    tuned = {tuner: common.cached(options.cache, f"{key}.{tuner}", partial(peer, tuner))["rmse"] for tuner in PEERS}
-    rmse, mae = (common.cached(options.cache, f"{key}.{one}", partial(own, one)) for one in ("rmse", "mae"))
-    ratios = {other: rmse["challenger"] / (rmse | tuned)[other] for other in ("source", "leader", *PEERS)}
-    ratios |= {f"mae_{other}": mae["challenger"] / mae[other] for other in ("source", "leader")}
-    ratios |= {"model": rmse["model"] / rmse["leader"], "mae_model": mae["model"] / mae["leader"]}
-    facts = {"promoted": rmse["promoted"], "mae_promoted": mae["promoted"], "no_challenger": not rmse["registered"]}
-    return {"set": name, "rows": table.height, **ratios, **facts, "seconds": max(rmse["seconds"], mae["seconds"])}
+
+def one_set(options: Any, name: str, table: pl.DataFrame) -> dict[str, Any]:
+    """Ratios of our test error to each rival's. MAE and the peers use the first split alone."""
+    seed, (train, test) = options.seeds[0], common.split(table, options.seeds[0])
+    splits = [retrofitted(options, name, table, one, "rmse") for one in options.seeds]
+    mae = retrofitted(options, name, table, seed, "mae")
+    ratios = {f"split {one}": own["model"] / own["leader"] for one, own in zip(options.seeds, splits, strict=True)}
+    ratios |= {"leader": common.geometric_mean(list(ratios.values())), "leader, MAE": mae["model"] / mae["leader"]}
+    peers = {
+        "autogluon": partial(autogluon, options.autogluon_python, train, test),
+        "longer_automl": partial(longer_automl, train, test, seed),
+    }
+    for peer in options.peers if table.height >= common.SMALL_ROWS else ():
+        ratios[peer] = splits[0]["model"] / common.cached(options.cache, f"{name}.{seed}.{peer}", peers[peer])["rmse"]
+    gains = {rival: 100 * (1 - ratio) for rival, ratio in ratios.items()}
+    slowdowns = [own["slowdown"] for own in splits if own["slowdown"]]
+    costs = {"slowdown": float(np.mean(slowdowns)) if slowdowns else None}
+    costs["seconds"] = max(own["seconds"] for own in (*splits, mae))
+    return {"set": name + ("" if name in TUNED_ON.split() else " *"), "rows": table.height, **gains, **costs}
 
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--seed", type=int, default=301, help="of the first split; development used 0")
-    parser.add_argument("--small-splits", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[501, 502], help="of the splits; development used 0")
+    parser.add_argument("--peers", nargs="*", default=PEERS, choices=PEERS)
+    parser.add_argument("--autogluon-python", type=Path, default="python", help="of an environment with AutoGluon")
     options = parser.parse_args()
     sets = sorted(common.datasets(options).items(), key=lambda item: item[1].height < common.SMALL_ROWS)
     with common.cluster(options):
-        splits = pl.DataFrame(
-            one_split(options, name, table, options.seed + turn)
-            for name, table in sets
-            for turn in range(options.small_splits if table.height < common.SMALL_ROWS else 1)
-        )
-    ratios = [name for name in splits.columns if name not in ("set", "rows", "seconds", *COUNTS)]
-    table = splits.group_by("set", "rows", maintain_order=True).agg(
-        ((pl.col(ratios).log().mean().exp() - 1) * -100).round(1), pl.sum(*COUNTS), pl.max("seconds").round(1)
-    )
-    print("% less test error than each rival. Without a challenger, the source stands in for it.")
-    common.show(table.with_columns(untouched=~pl.col("set").is_in(DEVELOPED_ON.split())))
-    large = splits.filter(pl.col("rows") >= common.SMALL_ROWS)
+        table = pl.DataFrame([one_set(options, name, rows) for name, rows in sets])
+    print("% less test error than each rival. Nothing was tuned on the sets marked *.")
+    common.show(table.with_columns(pl.col(pl.Float64).round(1)))
+    large = table.filter(pl.col("rows") >= common.SMALL_ROWS)
     common.show(
         [
-            {"against": name, "median %": 100 * (1 - large[name].median())}
-            | {"geometric mean %": 100 * (1 - common.geometric_mean(large[name])), "wins": (large[name] < 1).sum()}
-            | {"worst %": 100 * (1 - large[name].max())}
-            for name in ratios
+            {"against": gains.name, "median": gains.median(), "wins": (gains > 0).sum(), "worst": gains.min()}
+            | {"geometric mean": 100 * (1 - common.geometric_mean(1 - gains / 100))}
+            for gains in large.drop("set", "rows", "slowdown", "seconds")
         ]
     )
+    print(f"At the median, a stack predicts in {table['slowdown'].median():.1f} times the leader's time.")
 
 
 if __name__ == "__main__":

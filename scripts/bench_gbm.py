@@ -1,4 +1,4 @@
-"""Test RMSE of a 30 s retrofit where AutoML has no XGBoost, so that the source and the winner are H2O GBMs."""
+"""Test RMSE of a 30 s retrofit where AutoML has no XGBoost, so that the source and our trees are H2O GBMs."""
 
 from functools import partial
 
@@ -20,7 +20,6 @@ if __name__ == "__main__":
             key = f"{name}.{options.seed}.gbm"
             run = common.automl(options.cache, key, train, **settings)
             found = common.cached(options.cache, f"{key}.rmse", partial(ours, run, test, "rmse", 30))
-            pairs = (("challenger", "source"), ("challenger", "leader"), ("model", "source"), ("model", "leader"))
-            gains = {f"{new} % below {old}": round(100 * (1 - found[new] / found[old]), 1) for new, old in pairs}
-            rows.append({"set": name, **gains, "promoted": found["promoted"], "seconds": round(found["seconds"], 1)})
+            gain = round(100 * (1 - found["model"] / found["leader"]), 1)
+            rows.append({"set": name, "% below the leader": gain, "seconds": round(found["seconds"], 1)})
     common.show(rows)

@@ -111,6 +111,13 @@ def scored_in_h2o(models: dict[str, Any], test: pl.DataFrame) -> dict[str, dict[
     return {name: {"rmse": score.rmse(), "mae": score.mae()} for name, score in scores.items()}
 
 
+def remove_models(result: Any) -> None:
+    from tcr_automl.backends.h2o import rest
+
+    for model in result.outcome.new_models:
+        rest.remove(model.name)
+
+
 def geometric_mean(values: Any) -> float:
     return float(np.exp(np.mean(np.log(np.asarray(values, dtype=float)))))
 

@@ -34,12 +34,19 @@ def one_split(table: pl.DataFrame, seed: int) -> dict[str, Any]:
         test = frames.upload(table.filter(held), key)
         for label, methods in (("conservative", CONSERVATIVE), ("best", GRIDS)):
             result = tcr_automl.retrofit(
-                run, holdout=test, methods=methods, refine=False, metric="mae", n_trials=1, seed=seed, progress=False
+                run,
+                holdout=test,
+                methods=methods,
+                refine=False,
+                stack=False,
+                metric="mae",
+                n_trials=1,
+                seed=seed,
+                progress=False,
             )
             summary = result.summary()
             found[label] = {part: summary[part] for part in ("comparison", "trials", "data", "attribution")}
-            if result.challenger:
-                rest.remove(result.challenger.model_id)
+            common.remove_models(result)
     return found
 
 
