@@ -49,6 +49,9 @@ class Prepared:
     def fingerprint(self) -> str:
         """Changes with the data and with any setting that bears on the result."""
         settings = self.config.model_dump(mode="json", exclude={"h2o", "path", "test"})
+        # Runs of format 1 stored their fingerprint without this option, and must not be done again for its default.
+        if self.config.retrofit.stack:
+            del settings["retrofit"]["stack"]
         return hashlib.sha256(json.dumps([settings, self.sha256], sort_keys=True).encode()).hexdigest()[:20]
 
     def rows(self, which: np.ndarray) -> Rows:

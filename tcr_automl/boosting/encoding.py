@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tcr_automl.data.arrays import as_numbers, is_category
+from tcr_automl.data.arrays import as_numbers, is_category, unnamed
+from tcr_automl.errors import TcrError
 
 Matrix = Any  # a float32 NumPy array or SciPy CSR matrix
+LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,9 @@ class Encoding:
     @classmethod
     def of(cls, table: pl.DataFrame) -> "Encoding":
         categories = [column for column in table if is_category(column.dtype)]
-        levels = {column.name: column.cast(pl.String).drop_nulls().unique().sort().to_list() for column in categories}
+        levels = {
+            column.name: unnamed(column).cast(pl.String).drop_nulls().unique().sort().to_list() for column in categories
+        }
         return cls(table.columns, levels, "codes")
 
     @property
@@ -49,13 +53,16 @@ class Encoding:
         """Numbers as they are and levels by their position, with NaN for what is missing or unknown."""
         if column.name not in self.levels:
             return as_numbers(column)
-        known = column.cast(pl.String).cast(pl.Enum(self.levels[column.name]), strict=False)
+        known = unnamed(column).cast(pl.String).cast(pl.Enum(self.levels[column.name]), strict=False)
         return known.to_physical().cast(pl.Float64).to_numpy()
 
     def encode(self, table: pl.DataFrame) -> Matrix:
         values = np.empty((table.height, len(self.columns)), dtype=np.float32)
         for position, name in enumerate(self.columns):
-            values[:, position] = self.values(table[name])
+            column = self.values(table.get_column(name))
+            if (np.abs(column) > LARGEST).any():
+                raise TcrError(f"Column {name!r} goes beyond {LARGEST:.3g}, the most that XGBoost holds. Rescale it.")
+            values[:, position] = column
         if self.layout == "codes" or (self.layout == "dense" and not self.levels):
             return values
         spans = self.spans

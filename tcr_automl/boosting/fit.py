@@ -14,6 +14,7 @@ SCORE_EVERY = 10  # Scoring each round would cost as much as training it.
 EARLY_ROUNDS, SCORE_EARLY_EVERY = 40, 4  # Small tables are at their best within a few rounds.
 PROGRESS = 3e-4  # A smaller relative improvement does not put off early stopping.
 SHORTEST_FIT = 1e-4  # A coarse clock can read no time at all, and paces are divided by.
+SLOWEST_RATE = 1e-30  # XGBoost refuses a rate that single precision cannot hold.
 PATIENCE = 30  # A fit stops after this many rounds without progress, plus a tenth of those that made some.
 
 
@@ -65,13 +66,15 @@ def boost(
     """Trains and predicts `test`. With `stop_by`, a score of the predictions, it keeps the best round."""
     deadline.check()
     params = recipe.scaled_params | {"seed": seed, "nthread": threads, "verbosity": 0, "validate_parameters": False}
+    # The quantile objective refuses any matrix without labels, even one that it only predicts.
+    test.set_label(np.zeros(test.num_row()))
     booster = xgb.Booster(params, [train, test])
     start = now()
     best: tuple[float, int, np.ndarray] | None = None
     mark, marked_at, stalled = np.inf, 0, False
     for done in range(1, recipe.rounds + 1):
         if recipe.annealing < 1:
-            booster.set_param("eta", recipe.params["eta"] * recipe.annealing ** (done - 1))
+            booster.set_param("eta", max(recipe.params["eta"] * recipe.annealing ** (done - 1), SLOWEST_RATE))
         booster.update(train, done - 1)
         last = done == recipe.rounds or not deadline.left
         if last or (stop_by and done % (SCORE_EVERY if done > EARLY_ROUNDS else SCORE_EARLY_EVERY) == 0):

@@ -1,5 +1,6 @@
 """Ways to divide rows, with groups kept whole and time kept in order."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,9 +40,9 @@ def random_folds(units: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 def stratified_folds(y: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Folds with like targets: each holds its share of every range of the target."""
-    ranges = int(np.clip(len(y) // count, 1, MOST_STRATA))
+    size = count * math.ceil(len(y) / count / MOST_STRATA)
     order = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
-    strata = np.argsort(order) * ranges // len(y)
+    strata = np.minimum(np.argsort(order) // size, max(len(y) // size - 1, 0))
     return _numbered(StratifiedKFold(min(count, len(y)), shuffle=True, random_state=seed), strata, None)
 
 

@@ -85,9 +85,12 @@ class Search:
         return trials, remeasure(self._trainer, judged, extras_until=trying, deadline=last)
 
     def _keeping_total(self, rows: SearchRows, trials: list[Trial]) -> list[Trial]:
-        """The finished trials, without those whose weights shift the predicted total more than the verdict allows."""
+        """The finished trials, without those whose weights shift the predicted total more than the verdict allows.
+
+        A holdout may have cleaner labels than the validation rows, so its total is left to the verdict.
+        """
         done = [trial for trial in trials if trial.status == "ok"]
-        if trials[0].status != "ok" or not estimates_mean(self.plan.control.params):
+        if trials[0].status != "ok" or self._trainer.problem.holdout or not estimates_mean(self.plan.control.params):
             return done
         sample = sample_of(self._trainer.problem, rows.validation_rows)
         return [trial for trial in done if keeps_total(sample, trial.predictions, trials[0].predictions)]

@@ -2,8 +2,9 @@
 
 import json
 import timeit
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,7 @@ class SklearnMeasurer:
     inputs: Inputs
     rows: Rows
     fit_seconds: float
+    _turn: Lock = field(default_factory=Lock)  # The user's estimator takes all cores, so its refits take turns.
 
     def out_of_fold(self, baseline: Baseline, deadline: Deadline) -> Predicted | None:
         return None
@@ -67,7 +69,8 @@ class SklearnMeasurer:
         return self._predicted(baseline.model, rows)
 
     def refit(self, baseline: Baseline, split: Split, deadline: Deadline) -> Predicted:
-        model = _fit(clone(self.template), self.inputs, self.rows[split.train], deadline)
+        with self._turn:
+            model = _fit(clone(self.template), self.inputs, self.rows[split.train], deadline)
         if not deadline.left:
             raise OutOfTime
         return self._predicted(model, split.test)

@@ -12,7 +12,6 @@ from tcr_automl.data.arrays import as_table, is_category
 from tcr_automl.errors import TcrError
 
 FORBIDDEN = str.maketrans("[]<", "()\u2039")  # XGBoost refuses these in the names of features.
-LARGEST = float(np.finfo(np.float32).max)
 
 
 def without_marker(table: pl.DataFrame, missing: float | None) -> pl.DataFrame:
@@ -73,13 +72,7 @@ class Inputs:
 
     def for_xgboost(self, table: pl.DataFrame) -> Any:
         """Dates become numbers, and levels that training did not have become missing."""
-        with np.errstate(over="ignore"):
-            matrix = self.encoding.encode(table)
-        if (too_large := np.isinf(matrix).any(axis=0)).any():
-            name = self.encoding.columns[too_large.argmax()]
-            raise TcrError(
-                f"Column {name!r} has a value beyond {LARGEST:.3g}, the most that XGBoost holds. Rescale it."
-            )
+        matrix = self.encoding.encode(table)
         if not self.named and not self.categories:
             return matrix
         frame = pd.DataFrame(matrix, columns=self.encoding.columns)

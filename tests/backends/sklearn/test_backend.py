@@ -55,7 +55,10 @@ def test_a_quantile_model_stays_one():
 
 @pytest.mark.parametrize(
     ("params", "label"),
-    [({"objective": "reg:absoluteerror"}, "MAE"), ({"objective": "reg:pseudohubererror", "huber_slope": 300}, "Huber")],
+    [
+        ({"objective": "reg:absoluteerror"}, "MAE"),
+        ({"objective": "reg:pseudohubererror", "huber_slope": 100, "base_score": 850}, "Huber"),
+    ],
 )
 def test_a_robust_model_is_judged_by_its_own_loss(params, label):
     model = fitted(TABLE, source(**params))
