@@ -17,7 +17,7 @@ LEVELS, TEST_ROWS = 5000, 20_000
 
 
 def many_levels(rows: int, seed: int) -> pl.DataFrame:
-    codes = np.random.default_rng(seed).zipf(1.1, (3, rows)) % LEVELS
+    codes = np.random.default_rng(seed).integers(LEVELS, size=(3, rows))
     effects = np.random.default_rng(LEVELS).normal(0, 2, LEVELS)
     table = common.generated(rows, seed, features=5).with_columns(pl.col("y") + effects[codes].sum(axis=0))
     return pl.DataFrame({f"c{at}": own for at, own in enumerate(codes)}).cast(pl.String).hstack(table)

@@ -10,7 +10,7 @@ from verdict_settings import SETTINGS, World
 import tcr_automl
 from tcr_automl.backends.h2o import automl
 
-BUDGET = 3
+BUDGET = 4
 SERIOUS_HARM = -0.02
 
 

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 FEATURES, FRESH_ROWS = 5, 20_000
-SINGLE = {"include_algos": ["XGBoost", "GBM"], "max_models": 2, "nfolds": 3}
-ENSEMBLE = {"include_algos": ["XGBoost", "GLM", "StackedEnsemble"], "max_models": 2, "nfolds": 3}
+H2O_DEFAULTS = {"keep_cross_validation_predictions": False}  # A batch would keep them, which also rules out blending.
+SINGLE = H2O_DEFAULTS | {"include_algos": ["XGBoost", "GBM"], "max_models": 2, "nfolds": 3}
+ENSEMBLE = H2O_DEFAULTS | {"include_algos": ["XGBoost", "GLM", "StackedEnsemble"], "max_models": 2, "nfolds": 3}
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ def ensemble(world: World) -> Case:
 
 def blending(world: World) -> Case:
     """So many rows for so short a time make AutoML choose blending by itself."""
-    automl = {"include_algos": ENSEMBLE["include_algos"], "max_runtime_secs": 2}
-    return Case(world.rows(7000), world.rows(FRESH_ROWS), automl)
+    automl = H2O_DEFAULTS | {"include_algos": ENSEMBLE["include_algos"], "max_runtime_secs": 2}
+    return Case(world.rows(5000), world.rows(FRESH_ROWS), automl)
 
 
 def groups(world: World) -> Case:

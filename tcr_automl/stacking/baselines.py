@@ -9,7 +9,8 @@ from tcr_automl.clock import Deadline
 from tcr_automl.errors import OutOfTime
 from tcr_automl.problem.models import Baseline, Predicted
 from tcr_automl.problem.protocols import Measurer
-from tcr_automl.search.plan import LEADER_REFIT_SHARE, OVERTIME, Plan
+from tcr_automl.search.plan import LEADER_REFIT_SHARE, Plan
+from tcr_automl.stacking.finalists import PATIENCE
 from tcr_automl.verdict.confirmation import sample_of
 from tcr_automl.verdict.luck import Luck, variance_between_fits
 
@@ -45,7 +46,10 @@ def _luck(plan: Plan, leader: Predicted | None, source: Predicted | None) -> Luc
     if leader and source and problem.folds is not None:
         sample = sample_of(problem, np.arange(problem.n))
         variance = variance_between_fits(sample, problem.folds, leader.whole, source.whole)
-    return Luck(np.repeat(np.arange(len(splits)), [len(split.test) for split in splits]), problem.n, variance)
+    fits = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
+    is_deployed = plan.confirmation.leader_evidence == "itself"
+    share = 1.0 if is_deployed else float(np.mean([len(split.train) for split in splits])) / problem.n
+    return Luck(fits, problem.n, share, variance)
 
 
 def measure_baselines(measurer: Measurer, plan: Plan, recorded: Predicted | None, deadline: Deadline) -> Baselines:
@@ -54,13 +58,13 @@ def measure_baselines(measurer: Measurer, plan: Plan, recorded: Predicted | None
     same = setup.leader.name == setup.source.name
     if evidence == "out of fold":
         assert recorded
-        source = recorded if same else measurer.out_of_fold(setup.source, deadline.at_least(OVERTIME))
+        source = recorded if same else measurer.out_of_fold(setup.source, deadline.at_least(PATIENCE))
         luck, for_mix = _luck(plan, recorded, source), recorded.summed if setup.leader.summands else None
         return Baselines(recorded[rows], source.whole[rows] if source else None, luck, for_mix)
     leader: Predicted | None
     if evidence == "itself":
-        leader = measurer.predict(setup.leader, rows, deadline.at_least(OVERTIME))
-        source = leader if same else measurer.predict(setup.source, rows, deadline.at_least(OVERTIME))
+        leader = measurer.predict(setup.leader, rows, deadline.at_least(PATIENCE))
+        source = leader if same else measurer.predict(setup.source, rows, deadline.at_least(PATIENCE))
     else:
         leader = _refitted(measurer, setup.leader, plan, LEADER_REFIT_SHARE, deadline)
         source = leader if same else _refitted(measurer, setup.source, plan, SOURCE_REFIT_SHARE, deadline)

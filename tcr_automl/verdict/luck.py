@@ -10,7 +10,8 @@ import numpy as np
 
 from tcr_automl.verdict.paired_test import Gain, Sample
 
-GAIN_DRIFT = 0.1  # A quarter more rows change a gain by about this share of itself.
+GAIN_DRIFT = 0.07  # More rows move a gain, either way, by about this share of itself.
+MOST_TRAINING_NOISE = 0.5  # Where every row confirms, the folds' chances partly cancel.
 
 
 def variance_between_fits(sample: Sample, fits: np.ndarray, new: np.ndarray, old: np.ndarray) -> float:
@@ -27,13 +28,16 @@ def variance_between_fits(sample: Sample, fits: np.ndarray, new: np.ndarray, old
 class Luck:
     fits: np.ndarray  # For each confirmation row, this numbers the fit that predicted it.
     training_rows: int
+    leader_share: float = 1.0  # The leader that was judged had this share of the deployed leader's rows.
     leader_variance: float = 0.0  # The log of the leader's error varies this much from one of its fits to the next.
 
     def allowed_for(self, sample: Sample, new: np.ndarray, old: np.ndarray, step: float) -> Gain:
         """The gain of `new` over `old`, where `new` has gone this share of the way from the leader to our models."""
         gain, count = sample.gain(new, old), len(np.unique(self.fits))
         # Chance in the training rows moves a gain much as chance in as many test rows would.
-        training = gain.error**2 * min(len(sample.y) / self.training_rows, 1) / 2
+        training = gain.error**2 * min(len(sample.y) / self.training_rows, MOST_TRAINING_NOISE)
         # The deployed fit, or the next stretch of time, is one more draw beside those that were averaged.
         between = variance_between_fits(sample, self.fits, new, old) if count > 1 else self.leader_variance * step**2
-        return gain.widened(training + between * (1 + 1 / count) + (GAIN_DRIFT * gain.log_ratio) ** 2)
+        variance = training + between * (1 + 1 / count) + (GAIN_DRIFT * gain.log_ratio) ** 2
+        # The error that a better model can remove falls as the rows grow, at most in proportion to them.
+        return gain.widened(variance, lasting=self.leader_share)

@@ -23,9 +23,12 @@ class Gain:
     log_ratio: float
     error: float = 0.0
     freedom: float = 1e6
+    lasting: float = 1.0  # Only this share of a gain is sure to last when both models get more rows.
 
     def _quantile(self, probability: float) -> float:
         log_ratio = self.log_ratio + float(stdtrit(self.freedom, probability)) * self.error
+        if probability < 0.5 and log_ratio > 0:
+            log_ratio *= self.lasting
         return -math.expm1(min(-log_ratio, LARGEST_EXPONENT))
 
     @property
@@ -45,11 +48,11 @@ class Gain:
 
     def p_value(self, above: float = 0.0) -> float:
         """The chance of a gain this large if the true one were only `above`."""
-        excess = self.log_ratio + math.log1p(-above)
+        excess = self.log_ratio + math.log1p(-above) / (self.lasting if above > 0 else 1)
         return float(stdtr(self.freedom, -excess / self.error)) if self.error else float(excess <= 0)
 
-    def widened(self, variance: float) -> Self:
-        return replace(self, error=math.sqrt(self.error**2 + variance))
+    def widened(self, variance: float, lasting: float) -> Self:
+        return replace(self, error=math.sqrt(self.error**2 + variance), lasting=lasting)
 
     def as_dict(self) -> dict[str, float]:
         return dict(zip(("gain", "gain_low", "gain_high"), (self.value, *self.interval), strict=True))

@@ -29,9 +29,9 @@ def test_the_interval_covers_the_true_gain(alike, units, times):
     assert 265 <= covered <= 297
 
 
-@given(st.floats(-1, 1), st.floats(0.001, 1), st.integers(1, 500))
-def test_the_least_gain_is_where_the_one_sided_test_turns(log_ratio, error, freedom):
-    gain = Gain(log_ratio, error, freedom)
+@given(st.floats(-1, 1), st.floats(0.001, 1), st.integers(1, 500), st.floats(0.5, 1))
+def test_the_least_gain_is_where_the_one_sided_test_turns(log_ratio, error, freedom, lasting):
+    gain = Gain(log_ratio, error, freedom, lasting)
     assert gain.p_value(gain.least) == pytest.approx(0.05)
     assert gain.interval[0] < gain.least < gain.value
 
