@@ -10,15 +10,18 @@ from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline
 from tcr_automl.problem.protocols import Setup
+from tcr_automl.search.space import most_bins
 from tcr_automl.search.trainer import CONTROL, Candidate, Trainer
 
 PROBE_CELLS, PROBE_ROWS, PROBE_ROUNDS = 1_000_000, (2000, 100_000), 12  # They take a few tenths of a second.
 PROBE_SHARE, PROBE_PATIENCE = 0.03, 30
 SECONDS_PER_CELL_ROUND = 1.5e-8  # This guess serves until the rows are loaded.
 SECONDS_PER_BINNED_CELL = 8e-8
-TRIAL_ROUNDS, TRIAL_DEPTH = 300, 6  # A typical trial of the refinement costs about as much as this.
+# A typical trial of the refinement costs about as much as one with these settings.
+TRIAL_ROUNDS, TRIAL_DEPTH, TRIAL_BINS, TRIAL_COLUMNS = 300, 6, 256, 0.6
 DART_ROUNDS = 50  # Dart predicts anew in each round, which doubles its time at about this many.
 FASTEST_RATE, LEAST_ROUNDS = 0.3, 20  # The quickest model that is worth training has these.
+BAREST_ROUNDS = 8  # A budget is refused only if it cannot buy so many, since estimates from a sample run high.
 CONFIRMING_ROWS = 0.85  # A confirming fit has about this share of the rows.
 SCORING_PACE = 0.5  # A row is scored in this share of the time that it is trained on.
 ADVICE_MARGIN = 3.5  # A budget must be about this multiple of the final fit.
@@ -71,6 +74,7 @@ class Costs:
         rows = np.arange(0, n, n // int(np.clip(PROBE_CELLS / columns, *PROBE_ROWS)) + 1)
         split = Split(rows, rows[:1])
         typical = control.with_params(max_depth=TRIAL_DEPTH, booster="gbtree", tree_method="hist", num_parallel_tree=1)
+        typical = typical.with_params(max_bin=min(TRIAL_BINS, most_bins(columns)), colsample_bylevel=TRIAL_COLUMNS)
         own, trial = trainer.pool.map(
             lambda recipe: round_seconds(trainer, Candidate(recipe), split, deadline), (control, typical)
         )
@@ -101,4 +105,4 @@ class Costs:
 
     @property
     def least_final_seconds(self) -> float:
-        return self.jobs(Candidate(self.setup.recipe), self.trial_seconds * LEAST_ROUNDS / TRIAL_ROUNDS)[0]
+        return self.jobs(Candidate(self.setup.recipe), self.trial_seconds * BAREST_ROUNDS / TRIAL_ROUNDS)[0]

@@ -98,7 +98,8 @@ class Search:
     def _space(self, rows: SearchRows, plain: list[Trial]) -> Space:
         control, training = self.plan.control, self._trainer.problem.rows[rows.for_trials[0].train]
         engine, weightings = self.plan.costs.setup.engine, promising(control, plain)
-        return Space(control, training.y, float(training.weights.mean()), engine, weightings, self.options.max_trees)
+        weight, columns = float(training.weights.mean()), training.features.width
+        return Space(control, training.y, weight, columns, engine, weightings, self.options.max_trees)
 
     def _refine(
         self, rows: SearchRows, tried: list[Trial], deadline: Deadline, final_seconds: float, spare_seconds: float

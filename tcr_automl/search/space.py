@@ -17,6 +17,7 @@ SEARCH_RATE = 0.1  # Settings rank much as they do at a slow rate, in a fraction
 TINY_VARIANCE = 0.01  # Below this, XGBoost's least gain for a split starts to matter.
 BINS = (64, 256, 512, 1024)
 ROWS_FOR_MORE_BINS = (2000, 12_000, 20_000)
+MOST_BINS_IN_ALL = 40_000  # Each split goes through the bins of all columns, however few rows it has.
 DEPTH_PER_DOUBLING = 1.3  # A tree grown leaf by leaf is about this much deeper than a full one with as many leaves.
 DEEPEST_COUNTED = 8  # A deeper source has far fewer leaves than its depth allows.
 EVEN_WEIGHTS = (0.5, 2)  # The ranges below suit weights whose mean lies within these.
@@ -49,6 +50,10 @@ DROPPED = (
 )
 
 
+def most_bins(columns: int) -> int:
+    return max((bins for bins in BINS if bins * columns <= MOST_BINS_IN_ALL), default=BINS[0])
+
+
 def _inside(point: Point) -> Point:
     clipped = {name: min(max(point[name], low), high) for name, (low, high) in RANGES.items() if name in point}
     return point | {name: round(value) if name in WHOLE else value for name, value in clipped.items()}
@@ -59,6 +64,7 @@ class Space:
     source: Recipe
     y: np.ndarray
     mean_weight: float
+    columns: int
     engine: Engine
     weightings: list[Candidate]  # The control comes first.
     max_trees: int
@@ -96,7 +102,7 @@ class Space:
         points = [STARTS[1], SMALL_START, STARTS[0]] if rows < SMALL_ROWS else STARTS
         if self._size == "max_depth":
             points = [point | {"max_depth": math.log2(point["max_leaves"]) * DEPTH_PER_DOUBLING} for point in points]
-        bins = BINS[int(np.searchsorted(ROWS_FOR_MORE_BINS, rows))]
+        bins = min(BINS[int(np.searchsorted(ROWS_FOR_MORE_BINS, rows))], most_bins(self.columns))
         # The first start leads until it is clearly beaten, and only the source is proven in another engine.
         points = [*points, self._source_point()] if self.engine.matches_native else [self._source_point(), *points]
         return [_inside(point) | {"max_bin": bins, "weighting": 0} for point in points]
@@ -116,7 +122,14 @@ class Space:
         sampling = [put("colsample_bylevel", 0.25), put("colsample_bylevel", 1.0)]
         sampling += [put("subsample", 0.5 if len(self.y) < SMALL_ROWS else 0.95)]
         penalties = [put("min_child_weight", 12), put("lambda", 30)]
-        return [*weightings[:1], resize, *sampling, put("max_bin", BINS[-1]), *weightings[1:2], *penalties]
+        return [
+            *weightings[:1],
+            resize,
+            *sampling,
+            put("max_bin", most_bins(self.columns)),
+            *weightings[1:2],
+            *penalties,
+        ]
 
     def suggest(self, asked: optuna.Trial) -> Candidate:
         chosen: Point = {"booster": "gbtree", "tree_method": "hist", "gamma": 0.0, "eta": SEARCH_RATE}

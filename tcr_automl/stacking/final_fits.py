@@ -15,12 +15,12 @@ import numpy as np
 
 from tcr_automl.boosting.splits import Split, some
 from tcr_automl.clock import Deadline
-from tcr_automl.errors import OutOfTime
+from tcr_automl.errors import TcrError
 from tcr_automl.problem.models import Term
 from tcr_automl.search.budget import round_seconds
 from tcr_automl.search.members import CHALLENGER, Selection, TreeMember
 from tcr_automl.search.plan import OVERTIME, WORTH_SAMPLING, Plan
-from tcr_automl.search.study import FIT_ERRORS
+from tcr_automl.search.study import FIT_ERRORS, failure
 from tcr_automl.search.trainer import CONTROL, Candidate
 from tcr_automl.stacking.finalists import Confirmed, Finalist, Fitter, Sizer, TreeFinalist
 
@@ -72,7 +72,7 @@ def _size(plan: Plan, selections: list[Selection], max_trees: int, deadline: Dea
 
 
 def _finished(future: Future[Value]) -> Value | None:
-    with suppress(*FIT_ERRORS):
+    with suppress(TcrError, *FIT_ERRORS):
         return future.result()
     return None
 
@@ -137,6 +137,11 @@ class _Jobs:
         predictions = {split: confirmed(share) for split, confirmed in done.items() if confirmed}
         return predictions if len(predictions) == len(done) else None
 
+    def why_lost(self, kind: str) -> str:
+        confirming = [future for (own, _), future in self.confirming.items() if own == kind]
+        errors = (future.exception() for future in (self.building.get(kind), *confirming) if future)
+        return next(failure(error)[1] for error in errors if isinstance(error, Exception))
+
     def is_faithful(self, built: Built, judged: dict[Split, np.ndarray]) -> bool:
         """On rows that it was trained on, a model should do no worse than its stand-in did without them."""
         if self.problem.holdout or not judged:
@@ -184,7 +189,7 @@ def fit_finalists(
     for kind in dict.fromkeys(kind for own in finalists for kind in own):
         model = _finished(jobs.building[kind]) if kind in jobs.building else None
         if (predictions := jobs.judged(kind, model)) is None:
-            notes.append(f"The {kind} member was left out, as it was not finished in time.")
+            notes.append(f"The {kind} member was left out: {jobs.why_lost(kind).rstrip('.')}.")
         elif model and not jobs.is_faithful(model, predictions):
             notes.append(f"The {kind} member was left out, as it did not predict like the fit that was judged.")
         else:
@@ -192,8 +197,8 @@ def fit_finalists(
             built |= {kind: model} if model else {}
     challenger = np.concatenate(list(judged[CHALLENGER].values())) if CHALLENGER in judged else None
     mix = _mix(plan, selections, judged)
-    if challenger is None and mix is None and not any(map(_finished, jobs.building.values())):
-        raise OutOfTime
+    if challenger is None and mix is None and (error := jobs.building[CHALLENGER].exception()):
+        raise error
     found = {name: _finished(future) for name, future in extras.items()}
     native = found.get("native", challenger)
     shares = _normalised(selections[0].shares, set(built))

@@ -16,7 +16,7 @@ SOURCE = Candidate(Recipe({"objective": "reg:squarederror", "max_depth": 11, "mi
 
 
 def space(engine, source=SOURCE):
-    return Space(source.recipe, np.arange(5000.0), 1.0, engine, [source], 100)
+    return Space(source.recipe, np.arange(5000.0), 1.0, 10, engine, [source], 100)
 
 
 @pytest.mark.parametrize(("rows_missed", "miss", "given_up"), [(1, 8, False), (400, 0.5, True)])

@@ -17,7 +17,7 @@ from tcr_automl.backends.h2o.ensembles import Composition
 from tcr_automl.backends.h2o.remote_rows import RemoteRows
 from tcr_automl.boosting.recipe import LOG_LINKS, Recipe
 from tcr_automl.clock import Deadline
-from tcr_automl.errors import NotApplicable, TcrError
+from tcr_automl.errors import NotApplicable, OutOfTime, TcrError
 from tcr_automl.networks.network import Network
 from tcr_automl.problem.models import Stack, Term
 from tcr_automl.weightings.method import Weighted
@@ -85,7 +85,7 @@ class H2OBuilder:
             columns = remote.problem.encoding.columns
             model = self.workshop.train(algo, params, frame, columns, remote.target, deadline.shifted(PATIENCE))
         if not (rounds := translate.tree_count(model)):
-            raise NotApplicable("the deadline came before its first tree")
+            raise OutOfTime
         return Term(model.model_id, "trees", model, recipe=replace(recipe, rounds=rounds), weighted=weighted)
 
     def network(self, network: Network, deadline: Deadline) -> Term:

@@ -13,6 +13,8 @@ from tcr_automl.backends.h2o.board import STACKED, fetch_model
 from tcr_automl.boosting.recipe import LOG_LINKS
 from tcr_automl.problem.models import LEADER, Term
 
+EQUAL_PARTS = 3  # Without coefficients to go by, a stack keeps this many of an ensemble's members, best first.
+
 
 @dataclass(frozen=True)
 class Composition:
@@ -61,6 +63,8 @@ class Composition:
             return (not slopes or translate.directions(part) == slopes) and (stays_positive or not positive)
 
         usable = {key: slope for key, slope in self.coefficients.items() if slope > 0 and obeys(self.parts[key])}
+        if self.metalearner and self.metalearner.algo != "glm":
+            usable = dict(list(usable.items())[:EQUAL_PARTS])
         may_go_negative = positive and self.metalearner
         if self.is_sum and not may_go_negative and (usable == self.coefficients or not (slopes or positive)):
             return (Term(self.model.model_id, LEADER, self.model),)
