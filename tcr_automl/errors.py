@@ -5,7 +5,14 @@ from difflib import get_close_matches
 
 
 class TcrError(ValueError):
-    """Base of every error caused by the user's input. The message names the cause and the remedy."""
+    """Base of every error caused by the user's input. The message names the cause and the remedy.
+
+    Example:
+        >>> from tcr_automl import dense_weights
+        >>> dense_weights([1, 2, 3], alpha=-1)
+        Traceback (most recent call last):
+        tcr_automl.errors.TcrError: denseweight's alpha must be a number from 0 to 10; got -1.
+    """
 
 
 class NotApplicable(TcrError):

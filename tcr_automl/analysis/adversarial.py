@@ -18,7 +18,23 @@ FOLDS = 10
 
 
 def adversarial_validation(X: Any, y: Any, X_test: Any = None, *, seed: int = 0) -> pl.DataFrame:
-    """Ten-fold AUC between each two halves, beside that between random halves. Test rows are scored as unlabelled."""
+    """How well a classifier tells the least robust rows from the most robust, and training rows from test rows.
+
+    Args:
+        X: Features, in any form that `XGBRegressor` takes.
+        y: The numeric target.
+        X_test: Further rows, which are scored as unlabelled.
+        seed: Seeds the halves, the folds and the classifier.
+
+    Returns:
+        A row for each two halves, `first` and `second`, with their ten-fold `auc` beside the `random_auc` of random
+        halves, and the standard deviation of each.
+
+    Example:
+        >>> X = np.random.default_rng(0).random((100, 3))
+        >>> adversarial_validation(X, X[:, 0] > 0.5)["first"].to_list()
+        ['least robust training rows']
+    """
     table, generator = as_table(X), np.random.default_rng(seed)
     scores = {"training": robustness_scores(table, y)}
     if X_test is not None:

@@ -88,6 +88,19 @@ def suggest_factor(X: Any, y: Any, metric: str = "rmse") -> float:
     """The TCR factor that did best on benchmark sets of this shape, at a fraction of 0.1.
 
     Where the tree did no better than a constant on sets left out of its fit, the constant is the answer.
+
+    Args:
+        X: Features, in any form that `XGBRegressor` takes.
+        y: The numeric target.
+        metric: The metric to do well in: mae, rmse or r2. Those like RMSE count as it.
+
+    Returns:
+        A `factor` for `tcr_weights`.
+
+    Example:
+        >>> X = np.random.default_rng(0).random((100, 3))
+        >>> 0 < suggest_factor(X, X[:, 0]) < 1
+        True
     """
     if (name := LIKE.get(str(metric).lower(), str(metric).lower())) not in METRICS:
         raise TcrError(f"There is no guide for the metric {metric!r}. {suggestion(metric, [*METRICS, *LIKE])}")

@@ -21,9 +21,13 @@ class Lowess(RegressorMixin, BaseEstimator):
     Scale the features first. Where that radius holds too few rows for a line, it widens until it has ten for each
     coefficient. Time grows with training rows times queries.
 
-    >>> X = np.arange(20.0)[:, None]
-    >>> Lowess(tau=2).fit(X, 3 * X[:, 0]).predict([[4.5]]).round(3).tolist()
-    [13.5]
+    Args:
+        tau: The bandwidth, in the units of the features.
+
+    Example:
+        >>> X = np.arange(20.0)[:, None]
+        >>> Lowess(tau=2).fit(X, 3 * X[:, 0]).predict([[4.5]]).round(3).tolist()
+        [13.5]
     """
 
     def __init__(self, tau: float = 1.2) -> None:
@@ -56,7 +60,17 @@ class Lowess(RegressorMixin, BaseEstimator):
 
 
 class BoostedLowess(Lowess):
-    """LOWESS plus a depth-2 tree fitted to its residuals."""
+    """LOWESS plus a depth-2 tree fitted to its residuals.
+
+    Args:
+        tau: The bandwidth of the LOWESS.
+        random_state: Seeds the tree.
+
+    Example:
+        >>> X = np.arange(20.0)[:, None]
+        >>> BoostedLowess(tau=2).fit(X, 3 * X[:, 0]).predict([[4.5]]).round(3).tolist()
+        [13.5]
+    """
 
     def __init__(self, tau: float = 1.2, random_state: int | None = 0) -> None:
         super().__init__(tau)

@@ -34,9 +34,21 @@ def _all_pairs(features: np.ndarray, order: np.ndarray) -> np.ndarray:
 
 
 def weighted_misalignment(X: Any, y: Any, *, seed: int = 0) -> np.ndarray:
-    """A 9 x 9 table: subsets cut by robustness below the diagonal, and subsets cut at random above it.
+    """How far the principal axes of the features turn when rows are dropped by their robustness.
 
-    Rows and columns run from "without the most robust 50%" through "all rows" to "without the least robust 50%".
+    Args:
+        X: Features, in any form that `XGBRegressor` takes.
+        y: The numeric target.
+        seed: Seeds the random subsets.
+
+    Returns:
+        A 9 x 9 table, with subsets cut by robustness below the diagonal and subsets cut at random above it. Rows and
+        columns run from "without the most robust 50%" through "all rows" to "without the least robust 50%".
+
+    Example:
+        >>> X = np.random.default_rng(0).random((100, 3))
+        >>> weighted_misalignment(X, X[:, 0] ** 2).shape
+        (9, 9)
     """
     table = as_table(X)
     order = np.argsort(robustness_scores(table, y)["robustness"].to_numpy(), kind="stable")

@@ -32,9 +32,24 @@ def compare_proxies(
     fraction: float = 0.1,
     seed: int = 0,
 ) -> pl.DataFrame:
-    """A row per sample size, the last being exact: seconds, the share of the least robust rows found, and TCR's gain.
+    """What proxy robustness from samples of several sizes costs and finds, beside exact values.
 
-    The gain is in MAE, over the same XGBoost unweighted, on a fifth of the rows that is kept from everything else.
+    Args:
+        X: Features, in any form that `XGBRegressor` takes.
+        y: The numeric target.
+        sample_sizes: The sizes to try. Those that are not below the number of rows are skipped.
+        factor: TCR's weight for the least robust rows.
+        fraction: The share of rows that count as least robust.
+        seed: Seeds the split, the samples and the models.
+
+    Returns:
+        A row per `sample_size`, the last being `exact`: `seconds`, the `overlap` with the truly least robust rows, and
+        TCR's `gain` in MAE over the same XGBoost unweighted, on a fifth of the rows that is kept from everything else.
+
+    Example:
+        >>> X = np.random.default_rng(0).random((100, 3))
+        >>> compare_proxies(X, X[:, 0] ** 2, [40])["sample_size"].to_list()
+        [40, 80]
     """
     TCR.check({"factor": factor, "fraction": fraction})
     table = as_table(X)

@@ -21,9 +21,9 @@ PATIENCE = 30  # A fit stops after this many rounds without progress, plus a ten
 @dataclass(frozen=True)
 class Fit:
     predictions: np.ndarray
-    rounds: int  # behind the predictions
+    rounds: int  # The predictions are those after this many.
     seconds_per_round: float
-    complete: bool  # False when the deadline ended it, or the round limit did while the score still fell
+    complete: bool  # It is False if the deadline ended it, or the round limit did while the score still fell.
     booster: xgb.Booster
     test: xgb.DMatrix
     offset: np.ndarray | float = 0.0  # The trees were fitted to what this leaves of the target.
@@ -74,7 +74,7 @@ def boost(
     mark, marked_at, stalled = np.inf, 0, False
     for done in range(1, recipe.rounds + 1):
         if recipe.annealing < 1:
-            booster.set_param("eta", max(recipe.params["eta"] * recipe.annealing ** (done - 1), SLOWEST_RATE))
+            booster.set_param({"eta": max(recipe.params["eta"] * recipe.annealing ** (done - 1), SLOWEST_RATE)})
         booster.update(train, done - 1)
         last = done == recipe.rounds or not deadline.left
         if last or (stop_by and done % (SCORE_EVERY if done > EARLY_ROUNDS else SCORE_EARLY_EVERY) == 0):

@@ -107,10 +107,10 @@ def robustness_scores(
     scheduler: str | None = None,
     progress: Watcher | None = None,
 ) -> pl.DataFrame:
-    """Each row's `sensitivity`, `robustness` and `partner` (position of the row that sets the value), in input order.
+    """How steeply the target changes around each row.
 
     Args:
-        X: Features as a Polars or pandas frame or a NumPy array.
+        X: Features, in any form that `XGBRegressor` takes.
         y: The numeric target.
         scale: Min-max scale features and target first.
         unlabelled: Score these rows instead, each with the target of its nearest row of `X`. Partners are rows of `X`.
@@ -120,8 +120,12 @@ def robustness_scores(
         scheduler: Address of a Dask scheduler whose workers do the work.
         progress: Called with the share that is done.
 
-    >>> robustness_scores([[0.0], [0.1], [1.0]], [0.0, 1.0, 1.0])["partner"].to_list()
-    [1, 0, 0]
+    Returns:
+        Each row's `sensitivity`, `robustness` and `partner` (position of the row that sets the value), in input order.
+
+    Example:
+        >>> robustness_scores([[0.0], [0.1], [1.0]], [0.0, 1.0, 1.0])["partner"].to_list()
+        [1, 0, 0]
     """
     table = as_table(X)
     y = as_target(y, table.height if table.width else None)

@@ -14,9 +14,9 @@ from tcr_automl.search.space import most_bins
 from tcr_automl.search.trainer import CONTROL, Candidate, Trainer
 
 PROBE_CELLS, PROBE_ROWS, PROBE_ROUNDS = 1_000_000, (2000, 100_000), 12  # They take a few tenths of a second.
-PROBE_SHARE, PROBE_PATIENCE = 0.03, 30
+PROBE_SHARE, PROBE_PATIENCE = 0.03, 30  # The probe is short, but must not fail on a stalled machine.
 SECONDS_PER_CELL_ROUND = 1.5e-8  # This guess serves until the rows are loaded.
-SECONDS_PER_BINNED_CELL = 8e-8
+SECONDS_PER_BINNED_CELL = 8e-8  # Every fit first sorts its cells into bins.
 # A typical trial of the refinement costs about as much as one with these settings.
 TRIAL_ROUNDS, TRIAL_DEPTH, TRIAL_BINS, TRIAL_COLUMNS = 300, 6, 256, 0.6
 DART_ROUNDS = 50  # Dart predicts anew in each round, which doubles its time at about this many.

@@ -26,8 +26,8 @@ CHALLENGER, LINEAR, LOG_LINK, OTHER_DEPTH = "challenger", "linear with trees", "
 NETWORKS = {"smooth network": Design(1, (64, 64, 64), 1500), "stepwise network": Design(8, (96, 48), 4500)}
 MARGINS = {LINEAR: 0.003}  # A linear part can mislead where rows are few, so it has to be clearly useful.
 TWEEDIE_POWER = 1.5  # It lies midway between counts and amounts, and allows zeros.
-FEW_LEAVES, MANY_LEAVES, SHALLOW, DEEP = 8, 96, 4, 9
-TRIAL_EPOCHS, LONGER_EPOCHS = 60, 300
+FEW_LEAVES, MANY_LEAVES, SHALLOW, DEEP = 8, 96, 4, 9  # They lie at the two ends of the usual sizes.
+TRIAL_EPOCHS, LONGER_EPOCHS = 60, 300  # A trial shows whether a network helps, and no more.
 MOST_NETWORK_ROWS = 200_000  # A network cannot go through more in the time that it gets.
 TRIAL_SHARE = 0.55  # The rest of the members' time goes to the networks that earned a place.
 

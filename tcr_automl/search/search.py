@@ -28,7 +28,7 @@ FactorGuide = Callable[[Rows, str], float | None]  # It gives a TCR factor to tr
 FULL_GRIDS_SHARE = 0.8  # Grids that the user spelled out come before all else.
 FIRST_TURN_SHARE = 0.45  # Trying each method once may take this much, however slow the machine turns out to be.
 TRYING_SHARE = 0.55  # This much of the weightings' time tries settings, and the rest measures the best ones again.
-MEMBERS_SHARE = 0.25
+MEMBERS_SHARE = 0.25  # The other members gain more in this time than further trials would.
 LEAST_FINAL_SHARE = 0.3  # This is kept back even for cheap members, in case the machine slows down.
 TREES_IN_A_STACK = 2  # A stack's members together cost about this multiple of the challenger.
 

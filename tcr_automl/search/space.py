@@ -16,7 +16,7 @@ Point = dict[str, Any]
 SEARCH_RATE = 0.1  # Settings rank much as they do at a slow rate, in a fraction of the rounds.
 TINY_VARIANCE = 0.01  # Below this, XGBoost's least gain for a split starts to matter.
 BINS = (64, 256, 512, 1024)
-ROWS_FOR_MORE_BINS = (2000, 12_000, 20_000)
+ROWS_FOR_MORE_BINS = (2000, 12_000, 20_000)  # Finer bins pay only where rows fill them.
 MOST_BINS_IN_ALL = 40_000  # Each split goes through the bins of all columns, however few rows it has.
 DEPTH_PER_DOUBLING = 1.3  # A tree grown leaf by leaf is about this much deeper than a full one with as many leaves.
 DEEPEST_COUNTED = 8  # A deeper source has far fewer leaves than its depth allows.
@@ -37,7 +37,7 @@ STARTS: list[Point] = [
     for values in [(40, 16, 1, 0.8, 0.6, 3, 0.001), (12, 8, 1, 0.7, 0.7, 2, 0.001), (128, 20, 1, 0.8, 0.4, 3, 0.001)]
 ]
 SMALL_START: Point = STARTS[0] | {"max_leaves": 4, "min_child_weight": 5, "subsample": 0.55, "colsample_bylevel": 0.4}
-SMALL_ROWS = 2000
+SMALL_ROWS = 2000  # Fewer rows want small trees and heavy sampling.
 DROPPED = (
     "rate_drop",
     "skip_drop",

@@ -33,7 +33,7 @@ CONTROL = "control"
 MOST_LANES = 8  # With more trials under way, the sampler would learn too little from each.
 CACHED_ROWS = 300_000  # Larger matrices serve one fit, and are not worth their memory afterwards.
 RIDGE_ROWS = 20_000  # More rows hardly move a linear fit.
-ROBUSTNESS_SHARE = 0.15
+ROBUSTNESS_SHARE = 0.15  # Exact values are worth this much of the budget, and proxies serve beyond it.
 
 
 @dataclass(frozen=True)

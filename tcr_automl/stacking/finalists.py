@@ -24,7 +24,7 @@ Confirmed = Callable[[float], np.ndarray]
 PATIENCE = 120  # A backend that takes longer than this over a small request has stopped answering.
 LEAST_CHALLENGER_SHARE = 0.3  # The challenger is handed over in any case, so it always gets this claim on the time.
 FURTHER_EPOCHS = 0.5  # On the final rows, a network goes on for this share of the epochs that it had.
-NETWORK_OVERHEAD = 0.4
+NETWORK_OVERHEAD = 0.4  # Registering a network takes about these seconds.
 FINAL_JOBS = 3  # Cores are shared as if so many final fits ran at once.
 
 

@@ -11,12 +11,12 @@ from tcr_automl.errors import TcrError
 from tcr_automl.problem.problem import Problem
 from tcr_automl.verdict.paired_test import Sample
 
-FOLDS = 5
+FOLDS = 5  # AutoML uses as many, so our fits and its fold models have equal rows.
 SMALL_ROWS = 2000  # Below this, one fold is too few rows to judge on.
 MIDDLING_ROWS = 10_000  # Below this, all folds still prove a good deal more than one.
 FEW_UNITS = 10  # A fold of fewer groups says little about other groups, however many rows it has.
 MOST_TEST_ROWS = 50_000  # More rows would narrow the interval less than the luck of the final fits widens it.
-LEAST_TRAIN_ROWS, LEAST_TEST_ROWS = 5, 2
+LEAST_TRAIN_ROWS, LEAST_TEST_ROWS = 5, 2  # Fewer give no model, or no standard error.
 STRETCHES, STRETCH_SHARE = 3, 0.12  # Three stretches of time leave nearly two thirds of the rows to the search.
 LEAST_WITHOUT_COPIES = 0.5  # The leader's own split is given up if a smaller share of its test rows has no copy.
 

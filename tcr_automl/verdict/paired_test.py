@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 
 from tcr_automl.boosting.losses import Loss
 
-LEVEL = 0.05
+LEVEL = 0.05  # This share of useless models may be promoted.
 TINY = 1e-300  # A perfect model has a loss of 0, which has no logarithm.
 LARGEST_EXPONENT = 700  # A larger one overflows.
 LEAST_GROUPS = 5  # Beside time, fewer groups than this are the whole population and not a sample of it.

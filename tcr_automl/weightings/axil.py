@@ -88,7 +88,20 @@ AXIL = Method("axil", weigh, [{}])
 
 
 def axil_weights(X: Any, y: Any) -> np.ndarray:
-    """Weights of mean 1, lower for rows that a small boosted ensemble explains by their own target."""
+    """Weights of mean 1, lower for rows that a small boosted ensemble explains by their own target.
+
+    Args:
+        X: Features, in any form that `XGBRegressor` takes.
+        y: The numeric target.
+
+    Returns:
+        A weight for each row, to pass as `sample_weight`.
+
+    Example:
+        >>> X = np.random.default_rng(0).random((100, 3))
+        >>> round(float(axil_weights(X, X[:, 0]).mean()), 6)
+        1.0
+    """
     table = as_table(X)
     encoding = Encoding.of(table)
     y = as_target(y, table.height)

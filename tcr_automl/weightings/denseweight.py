@@ -47,9 +47,17 @@ DENSEWEIGHT = Method(
 def dense_weights(y: Any, alpha: float = 0.1) -> np.ndarray:
     """Weights of mean 1 that fall with the density of the target.
 
-    >>> weights = dense_weights([1, 1, 1, 1, 9], alpha=0.5)
-    >>> bool(weights[4] > 1 > weights[0])
-    True
+    Args:
+        y: The numeric target.
+        alpha: How much the density counts; 0 gives equal weights.
+
+    Returns:
+        A weight for each row, to pass as `sample_weight`.
+
+    Example:
+        >>> weights = dense_weights([1, 1, 1, 1, 9], alpha=0.5)
+        >>> bool(weights[4] > 1 > weights[0])
+        True
     """
     DENSEWEIGHT.check({"alpha": alpha})
     return _from_density(density(as_target(y)), alpha)

@@ -48,8 +48,18 @@ PLACEBO = Method("placebo", shuffled, TCR.grid, TCR.limits)
 def tcr_weights(X: Any, y: Any, factor: float = 0.9, fraction: float = 0.1) -> np.ndarray:
     """Weight `factor` for the least robust `fraction` of the rows, and 1 for the rest.
 
-    >>> tcr_weights([[0], [1], [2], [3], [9]], [0, 1, 2, 8, 9], factor=0.5, fraction=0.4).tolist()
-    [1.0, 1.0, 0.5, 0.5, 1.0]
+    Args:
+        X: Features, in any form that `XGBRegressor` takes.
+        y: The numeric target.
+        factor: The weight of the least robust rows, from 0 to 1.
+        fraction: The share of the rows that get it.
+
+    Returns:
+        A weight for each row, to pass as `sample_weight`.
+
+    Example:
+        >>> tcr_weights([[0], [1], [2], [3], [9]], [0, 1, 2, 8, 9], factor=0.5, fraction=0.4).tolist()
+        [1.0, 1.0, 0.5, 0.5, 1.0]
     """
     TCR.check({"factor": factor, "fraction": fraction})
     return from_sensitivity(robustness_scores(X, y)["sensitivity"].to_numpy(), factor, fraction)
