@@ -1,0 +1,2 @@
+report: {baselines: [xgboost], baselines_only: true}
+datasets: [{path: rows.csv, target: price, ignore: [released]}]
