@@ -185,7 +185,7 @@ def test_one_model_alone(upload, settings, refine):
 def test_without_xgboost_the_best_gbm_is_retrofitted(upload, nfolds):
     gaps = TABLE.with_columns(price=pl.when(pl.int_range(2100) % 100 > 0).then("price"))
     run, before = automl(upload(gaps), include_algos=["GBM"], nfolds=nfolds), all_keys()
-    result = retrofit(run, **QUICK)
+    result = retrofit(run, **QUICK | {"n_trials": 6, "max_trees": 400})
     assert result.challenger.algo == "gbm" and rmse(result.challenger) < 1.02 * rmse(run.leader)
     assert "retrofitted GBM" in result.verdict and "Apple silicon" in " ".join(result.notes)
     assert (result.weights[::100] == 0).all()

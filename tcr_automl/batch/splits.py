@@ -1,6 +1,6 @@
 """How a batch divides a dataset into training and test rows."""
 
-import secrets
+import itertools
 
 import numpy as np
 import polars as pl
@@ -34,4 +34,5 @@ def group_folds(table: pl.DataFrame, config: DatasetConfig) -> pl.Series | None:
     if not options.group_column or options.time_column or count == 0:
         return None
     folds = random_folds(level_codes(table[options.group_column]), count if count > 1 else AUTOML_FOLDS, options.seed)
-    return pl.Series(f"fold_{secrets.token_hex(4)}", folds).cast(pl.String)
+    name = next(name for number in itertools.count(1) if (name := f"tcr_fold_{number}") not in table.columns)
+    return pl.Series(name, folds).cast(pl.String)

@@ -19,7 +19,7 @@ def row_weights(problem: Problem, term: Term | None) -> np.ndarray:
 
 
 def _weights_column(term: Term) -> str:
-    return f"weight of {term.name}"
+    return f"weight_{term.name}"
 
 
 def weight_columns(problem: Problem, terms: tuple[Term, ...], is_stack: bool) -> pl.DataFrame:

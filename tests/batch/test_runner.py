@@ -154,6 +154,27 @@ def test_a_borrowed_cluster_changes_failures_and_predictions(tmp_path, borrowed,
     assert refused.returncode == 2 and "3.1.4" in refused.stderr and saved["model"]["h2o_version"] in refused.stderr
 
 
+def test_groups_get_folds_of_their_own_and_a_stack_is_refitted_on_all_rows(tmp_path, borrowed):
+    table, before = houses(1500).with_columns(shop=pl.int_range(1500) // 10), all_keys()
+    table.write_csv(tmp_path / "a.csv")
+    options = TINY["retrofit"] | {"stack": True, "group_column": "shop", "methods": []}
+    automl = {"max_models": 2, "nfolds": 2, "include_algos": ["XGBoost", "GLM", "StackedEnsemble"]}
+    done = command(*batch(tmp_path, ["a"], h2o=borrowed, automl=automl, retrofit=options, refit=True))
+    assert done.returncode == 0, done.stderr
+    saved = summary(tmp_path, "a")
+    assert saved["evidence"]["leader_measured_by"] == "out of fold"
+    assert saved["model"]["algo"] == "stackedensemble"
+    assert saved["test"]["gain"] > 0
+    assert pl.read_parquet(tmp_path / "out/a/rows.parquet").height == 1500
+    assert all_keys() == before
+
+
+def test_stores_by_day_are_tested_on_the_latest_days(tmp_path):
+    houses(400).with_columns(day=pl.int_range(400) // 10, store=pl.int_range(400) % 10).write_csv(tmp_path / "a.csv")
+    arguments = batch(tmp_path, ["a"], retrofit={"time_column": "day", "group_column": "store"})
+    assert command(*arguments, "--check").returncode == 0
+
+
 BASELINES = {
     "report": {"baselines": ["lowess", "boosted_lowess", "xgboost"], "baselines_only": True},
     "splits": {"folds": 3},
