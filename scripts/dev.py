@@ -4,6 +4,7 @@ python3 scripts/dev.py demo
 python3 scripts/dev.py test [pytest options]
 """
 
+import os
 import subprocess
 import sys
 import venv
@@ -14,7 +15,7 @@ HOME = ROOT / ".venv"
 PYTHON = HOME / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 TASKS = {
     "demo": (".", ["-m", "tcr_automl", "run", "configs/demo.yaml", "--out", "runs/demo"]),
-    "test": (".[test]", ["-m", "pytest"]),
+    "test": (".[test]", ["-m", "pytest", "--numprocesses=2", "--dist=loadfile"]),
     "lint": (".[test,lint]", ["-m", "ruff", "check"]),
 }
 
@@ -35,4 +36,6 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     requirement, arguments = TASKS[sys.argv[1]]
     install(requirement)
+    # Two test processes share the cores, and XGBoost's idle threads would otherwise spin on them.
+    os.environ |= {"OMP_WAIT_POLICY": "passive"} if sys.argv[1] == "test" else {}
     sys.exit(subprocess.run([PYTHON, *arguments, *sys.argv[2:]], cwd=ROOT, check=False).returncode)
