@@ -23,6 +23,7 @@ WEIGHTING_FITS = 14  # The control and each method are tried once and measured a
 REFINEMENT_SHARE, REFINEMENT_TRIALS = 0.25, 7  # Rows are sampled so that this share buys at least these trials.
 LEADER_REFIT_SHARE = 0.4  # Training the leader again may take this much, since without it there is no verdict.
 FINAL_SHARE = 0.55  # Training and confirming the members may take this much.
+FITS_PER_SPLIT = 2.5  # A split's members together cost about this many typical trials.
 ENOUGH_VALIDATION, MOST_VALIDATION = 2500, 10_000  # The first sets the number of splits, the second their size.
 LEAST_ROWS = 2000  # A smaller sample says too little about the whole table.
 WORTH_SAMPLING = 0.75  # A sample must be smaller than this share of the rows.
@@ -94,6 +95,13 @@ def _search_rows(
     return SearchRows(validation, for_weightings, for_trials, confirm, compare)
 
 
+def _split_seconds(costs: Costs, control: Recipe) -> float:
+    """What one more confirmation split costs. A stretch of time needs only confirming fits, and a fold a search too."""
+    building, confirming = costs.jobs(Candidate(control), costs.trial_seconds)
+    is_stretch = costs.trainer.problem.times is not None and confirming > 0
+    return FITS_PER_SPLIT * (confirming if is_stretch else building + confirming)
+
+
 def make_plan(
     setup: Setup, trainer: Trainer, options: Options, deadline: Deadline, *, has_out_of_fold: bool, refit_seconds: float
 ) -> Plan:
@@ -107,8 +115,7 @@ def make_plan(
     weighting_share = WEIGHTING_SHARE[options.refine and not options.full_grids]
     weighting_fits = lane_seconds * weighting_share / WEIGHTING_FITS / (costs.control_round_seconds * control.rounds)
     trial_fits = lane_seconds * REFINEMENT_SHARE / REFINEMENT_TRIALS / costs.trial_seconds
-    # Each further split costs a confirming fit of every member, and in a nested plan a search as well.
-    spare_fits = lane_seconds * FINAL_SHARE / (FOLDS * sum(costs.jobs(Candidate(control), costs.trial_seconds / 3)))
+    spare_fits = lane_seconds * FINAL_SHARE / _split_seconds(costs, control)
     refits = deadline.left * LEADER_REFIT_SHARE / refit_seconds
     confirmation = set_aside(
         problem, options.seed, has_out_of_fold=has_out_of_fold, fits=spare_fits, leader_refits=refits

@@ -13,7 +13,6 @@ from tcr_automl.verdict.paired_test import Sample
 
 FOLDS = 5  # AutoML uses as many, so our fits and its fold models have equal rows.
 SMALL_ROWS = 2000  # Below this, one fold is too few rows to judge on.
-MIDDLING_ROWS = 10_000  # Below this, all folds still prove a good deal more than one.
 FEW_UNITS = 10  # A fold of fewer groups says little about other groups, however many rows it has.
 MOST_TEST_ROWS = 50_000  # More rows would narrow the interval less than the luck of the final fits widens it.
 LEAST_TRAIN_ROWS, LEAST_TEST_ROWS = 5, 2  # Fewer give no model, or no standard error.
@@ -94,18 +93,13 @@ def _leaders_folds(problem: Problem, seed: int) -> list[Split] | None:
     return splits if splits and len(splits) > 1 else None
 
 
-def _wants_all_folds(problem: Problem, fits: float) -> bool:
-    """A table of middling size gets all folds only out of time that is to spare, and so never without a clock."""
-    return problem.n < SMALL_ROWS or (problem.n < MIDDLING_ROWS and bool(np.isfinite(fits)))
-
-
 def _of_folds(problem: Problem, splits: list[Split], evidence: LeaderEvidence, seed: int, fits: float) -> Confirmation:
     basis: Basis = "folds" if problem.groups is None else "groups"
     typical = np.median([len(split.test) for split in splits])
     sizeable = [split for split in splits if len(split.test) >= 0.9 * typical]
     chosen = sizeable[seed % len(sizeable)]
     few_units = len(np.unique(problem.units[chosen.test])) < FEW_UNITS
-    if len(splits) > 1 and (few_units or (_wants_all_folds(problem, fits) and fits >= len(splits))):
+    if len(splits) > 1 and (few_units or (problem.n < SMALL_ROWS and fits >= len(splits))):
         return Confirmation(basis, _limited(splits, seed), evidence, nested=True)
     return Confirmation(basis, _limited([chosen], seed), evidence)
 
