@@ -1,4 +1,5 @@
 import h2o
+import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 from support import houses
@@ -10,6 +11,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+matplotlib.use("agg")  # H2O's explanations draw through pyplot, which must not open a window.
 
 
 @pytest.fixture(scope="session")

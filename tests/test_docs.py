@@ -7,7 +7,7 @@ import h2o
 import numpy as np
 import pytest
 import yaml
-from support import QUICK, ROOT, command, houses
+from support import QUICK, ROOT, STACKING, command, houses
 from xgboost import XGBRegressor
 
 from tcr_automl import RetrofitRegressor, retrofit
@@ -61,6 +61,20 @@ def test_commands(tmp_path):
     assert len((tmp_path / "scored.csv").read_text(encoding="utf-8").splitlines()) == 10
 
 
+def test_refitting_a_stack_from_a_run_folder(upload):
+    table = houses(2000)["area", "age", "pool", "price"]
+    table.write_csv("houses.csv")
+    source, frame = h2o.estimators.H2OXGBoostEstimator(ntrees=8, seed=1), upload(table)
+    source.train(y="price", training_frame=frame)
+    result = retrofit(source, **STACKING)
+    result.save("runs/houses")
+    exec("".join(blocks("docs/deployment.md", "python")[::2]), names := {})
+    assert result.members.height > 1
+    assert names["stack"].model_performance(frame).rmse() == pytest.approx(
+        result.model.model_performance(frame).rmse(), rel=0.01
+    )
+
+
 def test_refitting_from_a_run_folder(upload):
     table = houses(2000)["area", "pool", "price"]
     table.write_csv("houses.csv")
@@ -68,7 +82,8 @@ def test_refitting_from_a_run_folder(upload):
     source.train(y="price", training_frame=frame)
     result = retrofit(source, **QUICK)
     result.save("runs/houses")
-    again = executed("docs/deployment.md")["model"]
+    exec("".join(blocks("docs/deployment.md", "python")[:2]), names := {})
+    again = names["model"]
     assert again.model_performance(frame).rmse() == pytest.approx(
         result.model.model_performance(frame).rmse(), rel=1e-3
     )

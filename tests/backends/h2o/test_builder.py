@@ -62,6 +62,7 @@ def test_h2o_explains_the_stack(result, upload):
     assert result.model.permutation_importance(frame, use_pandas=True).index[0] == "area"
     (table,) = result.model.partial_plot(frame, cols=["area"], nbins=3, plot=False)
     assert table["mean_response"] == sorted(table["mean_response"])
+    assert "residual_analysis" in result.model.explain(frame, columns=["area"], render=False)
 
 
 def test_a_stack_is_saved_whole_and_leaves_only_its_models(upload, tmp_path):
