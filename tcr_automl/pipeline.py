@@ -17,7 +17,7 @@ from tcr_automl.stacking.baselines import measure_baselines
 from tcr_automl.stacking.final_fits import fit_finalists
 from tcr_automl.stacking.finalists import Finalist, Fitter
 from tcr_automl.stacking.judgement import judge
-from tcr_automl.verdict.confirmation import sample_of
+from tcr_automl.verdict.confirmation import judging_samples
 
 LOAD_SHARE = 0.5  # If reading the rows would take more of the budget, nothing worthwhile could follow.
 
@@ -48,8 +48,8 @@ def _retrofit(loader: Loader, archive: Archive, options: Options, start: float, 
         fits = fit_finalists(plan, found.selections, fitter, options.max_trees, deadline.shifted(-stacking_seconds))
 
         progress("Judging")
-        sample = sample_of(problem, plan.confirmation.rows)
-        judgement = judge(setup, loaded, sample, baselines, fits, searched, deadline)
+        sample, with_copies = judging_samples(problem, plan.confirmation)
+        judgement = judge(setup, loaded, sample, with_copies, baselines, fits, searched, deadline)
         return Assembly(options, plan, sample, baselines, found, fits, judgement).outcome(archive, start, refit_seconds)
 
 

@@ -168,7 +168,8 @@ class Assembly:
             refits = refit_seconds * len(plan.confirmation.splits) / LEADER_REFIT_SHARE
             needed = round_up(max(2 * self.options.time_budget, self.options.time_budget + refits))
         holdout = (problem.holdout.name, problem.holdout.total_rows) if problem.holdout else ("", 0)
-        place, attribution = wording.where(plan.confirmation, *holdout), self._attribution()
+        place = wording.where(plan.confirmation, int(np.count_nonzero(self.sample.weights)), *holdout)
+        attribution = self._attribution()
         validation = sample_of(problem, plan.searches[0].validation_rows)
         return Outcome(
             setup=plan.costs.setup,

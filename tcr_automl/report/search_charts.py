@@ -48,8 +48,8 @@ def gain_steps(axes: Axes, summary: dict[str, Any], metric: str) -> None:
 
 def paired_differences(sample: Sample, predictions: dict[str, np.ndarray]) -> dict[str, dict[str, list[float]]]:
     """By measure and method: the gain over the control in each of ten blocks of the confirmation rows."""
-    clusters = sample.clusterings[0]
-    blocks = [rows for block in range(BLOCKS) if len(rows := np.flatnonzero(clusters % BLOCKS == block))]
+    clusters = np.where(sample.weights > 0, sample.clusterings[0] % BLOCKS, BLOCKS)
+    blocks = [rows for block in range(BLOCKS) if len(rows := np.flatnonzero(clusters == block))]
     variance = np.cov(sample.y, aweights=sample.weights, ddof=0) or 1
 
     def errors(loss: Loss, predicted: np.ndarray) -> np.ndarray:

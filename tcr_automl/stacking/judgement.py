@@ -50,6 +50,7 @@ def judge(
     setup: Setup,
     loaded: Loaded,
     sample: Sample,
+    with_copies: Sample | None,
     baselines: Baselines,
     fits: FinalFits,
     options: Options,
@@ -58,9 +59,16 @@ def judge(
     mix = fits.mix if options.stack else None
     if baselines.leader is None or (fits.challenger is None and mix is None):
         return Judgement()
-    leader, is_mean = baselines.leader, estimates_mean(setup.recipe.params)
     evidence = Evidence(
-        sample, leader.whole, fits.challenger, mix, leader.summed, _steps(setup.leader), baselines.luck, is_mean
+        sample,
+        baselines.leader.whole,
+        fits.challenger,
+        mix,
+        summands=baselines.leader.summed,
+        steps=_steps(setup.leader),
+        luck=baselines.luck,
+        estimates_mean=estimates_mean(setup.recipe.params),
+        with_copies=with_copies,
     )
     decision = decide(evidence, options.min_gain)
     if not decision.promoted or decision.contender.step is None:

@@ -1,6 +1,6 @@
 """Sets the confirmation rows aside. The choice depends on how rows belong together, and on no single row's target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -35,8 +35,12 @@ class Confirmation:
         return np.concatenate([split.test for split in self.splits])
 
 
+def _has_copy(problem: Problem, split: Split) -> np.ndarray:
+    return np.isin(problem.copies[split.test], problem.copies[split.train])
+
+
 def without_copies(problem: Problem, split: Split) -> Split:
-    has_copy = np.isin(problem.copies[split.test], problem.copies[split.train])
+    has_copy = _has_copy(problem, split)
     return Split(split.train, split.test[~has_copy]) if has_copy.any() else split
 
 
@@ -75,13 +79,13 @@ def _stretches(problem: Problem, count: int, seed: int) -> list[Split]:
 
 
 def _kept_to_the_rules(problem: Problem, splits: list[Split]) -> list[Split] | None:
-    """AutoML's splits without the test rows that have a copy, or None if they cannot be trusted."""
+    """AutoML's splits, or None if they divide groups or too many copies."""
     groups = problem.groups
     if groups is not None and any(np.isin(groups[split.test], groups[split.train]).any() for split in splits):
         return None
     clean = [without_copies(problem, split) for split in splits]
     kept = sum(len(split.test) for split in clean) / sum(len(split.test) for split in splits)
-    return clean if kept >= LEAST_WITHOUT_COPIES and all(map(_is_usable, clean)) else None
+    return splits if kept >= LEAST_WITHOUT_COPIES and all(map(_is_usable, clean)) else None
 
 
 def _leaders_folds(problem: Problem, seed: int) -> list[Split] | None:
@@ -112,8 +116,8 @@ def set_aside(problem: Problem, seed: int, *, has_out_of_fold: bool, fits: float
     """The budget can confirm on `fits` splits, or on `leader_refits` where the leader must be trained for each."""
     rows = np.arange(problem.n)
     if problem.holdout:
-        split = without_copies(problem, Split(rows, np.arange(problem.n, len(problem.rows))))
-        if not _is_usable(split):
+        split = Split(rows, np.arange(problem.n, len(problem.rows)))
+        if not _is_usable(without_copies(problem, split)):
             raise TcrError(f"The rows of {problem.holdout.name} only repeat training rows. Pass other rows.")
         return Confirmation("holdout", (split,), "itself")
     if problem.times is not None:
@@ -132,3 +136,10 @@ def sample_of(problem: Problem, rows: np.ndarray) -> Sample:
     times = None if problem.times is None else problem.times[rows]
     y, weights = problem.rows.y[rows], problem.rows.weights[rows]
     return Sample.clustered(problem.loss, y, weights, problem.units[rows], times)
+
+
+def judging_samples(problem: Problem, confirmation: Confirmation) -> tuple[Sample, Sample | None]:
+    """The confirmation rows with no weight on those whose copy was trained on and, if any was, with all weights."""
+    whole = sample_of(problem, confirmation.rows)
+    has_copy = np.concatenate([_has_copy(problem, split) for split in confirmation.splits])
+    return (replace(whole, weights=whole.weights * ~has_copy), whole) if has_copy.any() else (whole, None)

@@ -16,7 +16,7 @@ WALK_FROM_PARTS = (0.6, 0.8, 1.0)
 WORTHWHILE = 0.002  # A smaller gain does not pay for a new or a larger model.
 TOTAL_TOLERANCE = 0.03  # A predicted total may be this share of the actual one further off than the leader's.
 
-Objection = Literal["unproven", "small", "total"]
+Objection = Literal["unproven", "small", "total", "copies"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Evidence:
     steps: tuple[float, ...] = WALK
     luck: Luck | None = None  # There is none when the deployed models are themselves judged.
     estimates_mean: bool = True
+    with_copies: Sample | None = None  # It also counts the rows whose copy was trained on, as new rows may repeat too.
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,16 @@ class Contender:
     predictions: np.ndarray = field(repr=False)
     gain: Gain
     keeps_total: bool
+    log_ratio_with_copies: float
 
     @property
     def is_stack(self) -> bool:
         return self.step is not None
+
+    @property
+    def merit(self) -> float:
+        """Its gain as a log ratio, whether or not new rows will repeat the training rows."""
+        return min(self.gain.log_ratio, self.log_ratio_with_copies)
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,9 @@ def keeps_total(sample: Sample, new: np.ndarray, old: np.ndarray) -> bool:
 def _contender(evidence: Evidence, predictions: np.ndarray, step: float | None) -> Contender:
     sample, leader, luck = evidence.sample, evidence.leader, evidence.luck
     gain = luck.allowed_for(sample, predictions, leader, step or 1.0) if luck else sample.gain(predictions, leader)
-    return Contender(step, predictions, gain, not evidence.estimates_mean or keeps_total(sample, predictions, leader))
+    total_is_kept = not evidence.estimates_mean or keeps_total(sample, predictions, leader)
+    with_copies = evidence.with_copies.gain(predictions, leader) if evidence.with_copies else gain
+    return Contender(step, predictions, gain, total_is_kept, with_copies.log_ratio)
 
 
 def _stacks(evidence: Evidence) -> Iterator[Contender]:
@@ -82,7 +91,9 @@ def _objection(contender: Contender, min_gain: float) -> Objection | None:
         return "total"
     if not contender.gain.least > min_gain:
         return "unproven"
-    return "small" if contender.gain.value < WORTHWHILE else None
+    if contender.gain.value < WORTHWHILE:
+        return "small"
+    return "copies" if contender.merit <= 0 else None
 
 
 def decide(evidence: Evidence, min_gain: float = 0.0) -> Decision:
@@ -94,10 +105,10 @@ def decide(evidence: Evidence, min_gain: float = 0.0) -> Decision:
     challenger = None if evidence.challenger is None else _contender(evidence, evidence.challenger, None)
     walked = list(takewhile(lambda stack: stack.gain.least > 0 and stack.keeps_total, _stacks(evidence)))
     acceptable = [stack for stack in walked if not _objection(stack, min_gain)]
-    best = max(acceptable or walked, key=lambda stack: stack.gain.log_ratio, default=None)
+    best = max(acceptable or walked, key=lambda stack: stack.merit, default=None)
     challenger_is_proven = challenger is not None and not _objection(challenger, min_gain)
     if challenger and challenger_is_proven:
-        stack_is_better = acceptable and best and best.gain.log_ratio > challenger.gain.log_ratio + WORTHWHILE
+        stack_is_better = acceptable and best and best.merit > challenger.merit + WORTHWHILE
         best = best if stack_is_better else challenger
     reported = best or challenger or next(_stacks(evidence))
     return Decision(reported, _objection(reported, min_gain), challenger_is_proven)

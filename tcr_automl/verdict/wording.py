@@ -9,8 +9,9 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if abs(share) >= 0.001 else f"{share:.2%}"
 
 
-def where(confirmation: Confirmation, holdout_name: str = "", holdout_rows: int = 0) -> str:
-    count, splits = len(confirmation.rows), len(confirmation.splits)
+def where(confirmation: Confirmation, count: int, holdout_name: str = "", holdout_rows: int = 0) -> str:
+    """`count` is the number of confirmation rows that had no copy in training."""
+    splits = len(confirmation.splits)
     match confirmation.basis:
         case "holdout":
             rows = f"{f'{count:,} of ' if count < holdout_rows else ''}the {holdout_rows:,} rows of {holdout_name}"
@@ -45,6 +46,8 @@ def sentence(
             reason = f", but {_totals(sample, decision, leader_bias)}"
         case "small":
             reason = f", and a gain under {percent(WORTHWHILE)} is not worth a new model"
+        case "copies":
+            reason = ", but it does worse once the rows that repeat training rows are counted"
         case _ if gain.value > 0:
             reason = f", which does not prove a gain{f' above {percent(min_gain)}' if min_gain else ''}"
         case _:

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import houses, problem_of
 
+from tcr_automl.boosting.splits import Split
 from tcr_automl.problem.problem import Holdout
-from tcr_automl.verdict.confirmation import divide, sample_of, set_aside
+from tcr_automl.verdict.confirmation import divide, judging_samples, sample_of, set_aside
 
 ROWS = np.arange(3000)
 TABLE = houses(3000)
@@ -13,6 +14,10 @@ TABLE = houses(3000)
 
 def confirmation(problem, seed=0, fits=np.inf):
     return set_aside(problem, seed, has_out_of_fold=problem.folds is not None, fits=fits, leader_refits=fits)
+
+
+def judging_rows(problem, found):
+    return found.rows[judging_samples(problem, found)[0].weights > 0]
 
 
 @given(
@@ -30,7 +35,8 @@ def test_every_split_keeps_to_the_rules(distinct, copies, grouped, timed, folds,
     problem = problem_of(TABLE[original], folds=rows % folds if folds else None, groups=groups, times=times)
     outer = confirmation(problem, seed)
     assert len(set(outer.rows)) == len(outer.rows) > 0
-    for split in (*outer.splits, *divide(problem, outer.splits[0].train, seed)):
+    judging = [Split(one.train, np.intersect1d(one.test, judging_rows(problem, outer))) for one in outer.splits]
+    for split in (*judging, *divide(problem, outer.splits[0].train, seed)):
         assert not set(original[split.train]) & set(original[split.test])
         assert not grouped or not set(groups[split.train]) & set(groups[split.test])
         assert not timed or times[split.train].max() <= times[split.test].min()
@@ -46,15 +52,16 @@ def test_folds_that_divide_groups_make_the_leader_train_again():
 
 
 def test_a_few_copies_are_left_out_of_the_leaders_fold():
-    found = confirmation(problem_of(pl.concat([TABLE[:2799], TABLE[:201]]), folds=ROWS % 5))
+    problem = problem_of(pl.concat([TABLE[:2799], TABLE[:201]]), folds=ROWS % 5)
+    found = confirmation(problem)
     assert found.leader_evidence == "out of fold"
-    assert found.rows.min() >= 201
-    assert found.rows.max() < 2799
+    assert judging_rows(problem, found).min() >= 201
+    assert judging_rows(problem, found).max() < 2799
 
 
 def test_holdout_rows_with_a_copy_in_training_do_not_judge():
     problem = problem_of(pl.concat([TABLE, TABLE[:50]]), n=2800, holdout=Holdout("the holdout", 250))
-    np.testing.assert_array_equal(confirmation(problem).rows, np.arange(2800, 3000))
+    np.testing.assert_array_equal(judging_rows(problem, confirmation(problem)), np.arange(2800, 3000))
 
 
 def test_a_few_large_given_folds_all_confirm_and_count_as_one_observation_each():

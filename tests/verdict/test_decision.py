@@ -1,5 +1,7 @@
 """The decision, on arrays alone."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -54,6 +56,16 @@ def test_a_proven_but_tiny_gain_keeps_the_leader():
 
 def test_min_gain_must_be_proven_too():
     assert words(evidence(0.6, 0.6), min_gain=0.2).endswith("which does not prove a gain above 20.0%.")
+
+
+def test_a_step_is_not_taken_if_it_loses_more_on_repeated_rows_than_it_gains_on_new_ones():
+    given, is_copy = evidence(0.6, 0.6), np.arange(2000) % 2 == 0
+    remembering = np.where(is_copy, given.sample.y, given.leader)
+    new_rows = replace(given.sample, weights=1.0 * ~is_copy)
+    blind = replace(given, sample=new_rows, leader=remembering)
+    careful = decide(replace(blind, with_copies=given.sample)).contender
+    assert given.sample.gain(decide(blind).contender.predictions, remembering).value < 0
+    assert given.sample.gain(careful.predictions, remembering).value > 0
 
 
 def test_a_model_of_the_mean_that_loses_the_total_is_not_promoted():
