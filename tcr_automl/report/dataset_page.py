@@ -16,10 +16,10 @@ ROWS_SHOWN, COLUMNS_SHOWN = 8, 40
 def _search(findings: Findings, summary: dict[str, Any]) -> dict[str, Any]:
     outcome, label = findings.outcome, findings.outcome.loss.label
     tcr, dense = (search_charts.trial_gains(outcome.trials, method) for method in ("tcr", "denseweight"))
+    start = search_charts.first_step(summary)
     found: dict[str, Any] = {
-        "gain_steps": summary["evidence"]
-        and summary["evidence"]["gain_over_source"] is not None
-        and search_charts.gain_steps(summary, label),
+        "gain_steps": start and search_charts.gain_steps(summary, label, *start),
+        "steps_from": start and start[0],
         "tcr": {(row["factor"], row["fraction"]): row["gain"] for row in tcr.iter_rows(named=True)},
         "alpha_curve": dense.height and search_charts.alpha_curve(dense, label),
         "best_over_time": outcome.trials["score"].count() and search_charts.best_over_time(outcome.trials, label),

@@ -20,8 +20,18 @@ STEPS = {
 BLOCKS = 10
 
 
+def first_step(summary: dict[str, Any]) -> tuple[str, float] | None:
+    """The model that the steps start from, and the gain over it. It is the control if the source was not measured."""
+    if not (evidence := summary["evidence"]):
+        return None
+    if evidence["gain_over_source"] is not None:
+        return "source", evidence["gain_over_source"]
+    over_control = next(row["gain"] for row in summary["comparison"] if row["method"] == evidence["model"])
+    return None if over_control is None else ("control", over_control)
+
+
 @chart("Where the gain came from", left=0.23, bottom=0.17)
-def gain_steps(axes: Axes, summary: dict[str, Any], metric: str) -> None:
+def gain_steps(axes: Axes, summary: dict[str, Any], metric: str, start: str, total: float) -> None:
     evidence, shares = summary["evidence"], summary["attribution"]
     labels: list[str] = []
     left = 1.0
@@ -32,7 +42,6 @@ def gain_steps(axes: Axes, summary: dict[str, Any], metric: str) -> None:
             )
             labels.append(f"{label}\n{share:+.1%}")
             left *= 1 - share
-    total = evidence["gain_over_source"]
     leader = 1 - (1 - total) / (1 - evidence["gain"]) if evidence["gain"] < 1 else 0.0
     for label, gain, colour in ((evidence["model"].capitalize(), total, GREEN), ("Leader", leader, GREY)):
         axes.barh(len(labels), 100 * gain, color=colour, height=0.6)
@@ -43,7 +52,7 @@ def gain_steps(axes: Axes, summary: dict[str, Any], metric: str) -> None:
     axes.use_sticky_edges = False
     axes.set_yticks(range(len(labels)), labels)
     axes.invert_yaxis()
-    axes.set_xlabel(f"% less {metric} than the source")
+    axes.set_xlabel(f"% less {metric} than the {start}")
 
 
 def paired_differences(sample: Sample, predictions: dict[str, np.ndarray]) -> dict[str, dict[str, list[float]]]:

@@ -4,13 +4,14 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import polars as pl
 import pytest
 from support import QUICK, houses
 from xgboost import XGBRegressor
 
-from tcr_automl import RetrofitRegressor, TcrError
+from tcr_automl import Result, RetrofitRegressor, TcrError
 from tcr_automl.report import batch_page
 from tcr_automl.result import folder
 
@@ -34,6 +35,11 @@ def test_the_page_is_whole_offline_and_small(result):
     assert page.count("<svg") == 12 and len(page.encode()) < 1_000_000
     assert not re.search(r'(src|href)="(?!#)', page)
     assert "srcdoc=" in result._repr_html_()
+
+
+def test_the_steps_start_from_the_control_where_the_source_was_not_measured(result):
+    known = {name: one for name, one in result.outcome.predictions.items() if name != "source"}
+    assert "less RMSE than the control" in Result(replace(result.outcome, predictions=known)).report()
 
 
 def test_rows_can_be_left_out(result):
