@@ -56,7 +56,7 @@ class Cluster(Settings):
 
 
 class Report(Settings):
-    rows: bool = True
+    rows: bool = False
     analyses: list[Literal["misalignment", "adversarial", "proxies"]] = []
     baselines: list[str] = []
     tau: float = Field(default=1.2, gt=0)

@@ -162,6 +162,7 @@ def run_job(_: None, job: Job) -> Done:
                 )
             else:
                 _retrofit(job, split, draft)
-            return Done(name, job.number, {file.name: file.read_bytes() for file in draft.iterdir()})
+            files = filter(Path.is_file, draft.rglob("*"))
+            return Done(name, job.number, {file.relative_to(draft).as_posix(): file.read_bytes() for file in files})
     except Exception as error:  # whatever one dataset does, the others go on
         return Done(name, job.number, error=describe(error))

@@ -52,6 +52,9 @@ class Prepared:
         # Runs of format 1 stored their fingerprint without this option, and must not be done again for its default.
         if self.config.retrofit.stack:
             del settings["retrofit"]["stack"]
+        # Those runs also had `report.rows` on by default.
+        if "rows" not in self.config.report.model_fields_set:
+            settings["report"]["rows"] = True
         return hashlib.sha256(json.dumps([settings, self.sha256], sort_keys=True).encode()).hexdigest()[:20]
 
     def rows(self, which: np.ndarray) -> Rows:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tcr_automl import parallel
 from tcr_automl.backends.h2o import automl, session
@@ -53,6 +54,12 @@ def check(
         yield dataset, entry, fingerprint
 
 
+def _is_done(dataset: DatasetConfig, fingerprint: str, summary: dict[str, Any]) -> bool:
+    """The fingerprint is the same whether `report.rows` is unset or true, so the summary must tell them apart."""
+    lacks_rows = dataset.report.rows and not summary["config"]["report"]["rows"]
+    return summary["fingerprint"] == fingerprint and not lacks_rows
+
+
 @dataclass
 class Batch:
     config: Config
@@ -68,7 +75,7 @@ class Batch:
         for dataset, entry, fingerprint in check(self.config, self.base, self.terminal):
             self.entries.append(entry)
             entry.runs = self.store.published(entry.name)
-            if entry.runs and entry.runs[0]["fingerprint"] == fingerprint:
+            if entry.runs and _is_done(dataset, fingerprint, entry.runs[0]):
                 self.terminal.say(entry.name, "Already done, so it is skipped.")
             elif not entry.error:
                 numbers = [

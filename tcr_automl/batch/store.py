@@ -59,8 +59,11 @@ class Store:
 
     def keep_split(self, name: str, fingerprint: str, number: int, files: dict[str, bytes]) -> None:
         with folder.staged(self._split(name, fingerprint, number), self.scratch) as draft:
-            for file, content in files.items():
-                (draft / Path(file).name).write_bytes(content)
+            for path, content in files.items():
+                if not (file := draft / path).resolve().is_relative_to(draft.resolve()):
+                    raise TcrError(f"A worker sent the file {path!r}, which lies outside its run folder.")
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
 
     def _set_aside(self, name: str, new: dict[str, Any]) -> None:
         """A result for another file or target is no earlier version of this one, so a copy of it is kept."""

@@ -15,7 +15,10 @@ FORMAT = 2
 SUMMARY = "result.json"
 FILES = (SUMMARY, "report.html", "comparison.csv", "rows.parquet", "params.yaml")
 # A run has only some of these, and those of an earlier run must not linger.
-OPTIONAL = ("added_rows.parquet", "splits.json", "networks.json", "model.h2o", "model.ubj", "stack.json")
+OPTIONAL = (
+    *("added_rows.parquet", "splits.json", "networks.json", "intervals.json", "suspects.csv"),
+    *("model.h2o", "model.ubj", "stack.json", "portable"),
+)
 
 
 def file_hash(file: Path) -> str:
@@ -26,6 +29,22 @@ def file_hash(file: Path) -> str:
 def _flush(file: Path) -> None:
     with file.open("rb+") as stream:
         os.fsync(stream.fileno())
+
+
+def _merge(draft: Path, folder: Path, spent: Path) -> None:
+    """Moves the draft's entries into `folder`. What they make obsolete moves to `spent`, each entry in one step."""
+    entries = sorted(
+        draft.iterdir(), key=lambda entry: (entry.name == SUMMARY, not entry.name.startswith(("model", "stack")))
+    )
+    names = {entry.name for entry in entries}
+    replaces_a_run = SUMMARY in names and (folder / SUMMARY).exists()
+    stale = [folder / name for name in OPTIONAL if replaces_a_run and name not in names]
+    for entry in entries:
+        if entry.is_dir() and (folder / entry.name).exists():
+            (folder / entry.name).rename(spent / entry.name)  # No system replaces a folder that has content.
+        entry.replace(folder / entry.name)
+    for entry in filter(Path.exists, stale):
+        entry.rename(spent / entry.name)
 
 
 @contextmanager
@@ -42,22 +61,12 @@ def staged(folder: Path, scratch: Path | None = None) -> Iterator[Path]:
     ) as parent:
         (draft := Path(parent, "draft")).mkdir()
         yield draft
-        files = sorted(
-            draft.iterdir(), key=lambda file: (file.name == SUMMARY, not file.name.startswith(("model", "stack")))
-        )
-        for file in files:
+        for file in filter(Path.is_file, draft.rglob("*")):
             _flush(file)
-        if not folder.exists():
+        if folder.exists():
+            _merge(draft, folder, spent=Path(parent))
+        else:
             draft.rename(folder)
-            return
-        names = {file.name for file in files}
-        stale = [
-            folder / name for name in OPTIONAL if name not in names and SUMMARY in names and (folder / SUMMARY).exists()
-        ]
-        for file in files:
-            file.replace(folder / file.name)
-        for file in stale:
-            file.unlink(missing_ok=True)
 
 
 def write_json(file: Path, content: Any, indent: int | None = 1) -> None:

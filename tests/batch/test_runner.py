@@ -193,6 +193,13 @@ def test_a_second_run_is_refused_and_another_targets_result_is_kept(tmp_path):
     assert summary(tmp_path, "a.earlier-1") == earlier != summary(tmp_path, "a")
 
 
+def test_asking_for_rows_in_the_report_does_a_finished_dataset_again(tmp_path):
+    command(*batch(tmp_path, ["a"], **BASELINES))
+    assert not summary(tmp_path, "a")["config"]["report"]["rows"]
+    command(*batch(tmp_path, ["a"], **BASELINES | {"report": BASELINES["report"] | {"rows": True}}))
+    assert summary(tmp_path, "a")["config"]["report"]["rows"]
+
+
 def test_dask_gives_the_local_results_though_a_worker_is_killed(tmp_path, borrowed):
     from distributed import Client, LocalCluster
 
