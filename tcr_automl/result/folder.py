@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tcr_automl.errors import TcrError
+from tcr_automl.errors import TcrError, writing_to
 
 FORMAT = 2
 SUMMARY = "result.json"
@@ -56,9 +56,8 @@ def staged(folder: Path, scratch: Path | None = None) -> Iterator[Path]:
     folder.parent.mkdir(parents=True, exist_ok=True)
     if folder.exists() and not folder.is_dir():
         raise TcrError(f"{folder} is a file, so no run folder can go there. Choose another path.")
-    with tempfile.TemporaryDirectory(
-        prefix=".tcr-", dir=scratch or (folder if folder.exists() else folder.parent)
-    ) as parent:
+    beside = scratch or (folder if folder.exists() else folder.parent)
+    with writing_to(folder), tempfile.TemporaryDirectory(prefix=".tcr-", dir=beside) as parent:
         (draft := Path(parent, "draft")).mkdir()
         yield draft
         for file in filter(Path.is_file, draft.rglob("*")):
@@ -67,6 +66,11 @@ def staged(folder: Path, scratch: Path | None = None) -> Iterator[Path]:
             _merge(draft, folder, spent=Path(parent))
         else:
             draft.rename(folder)
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    """The content of every file, by its path within the folder."""
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 def write_json(file: Path, content: Any, indent: int | None = 1) -> None:
