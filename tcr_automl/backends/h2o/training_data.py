@@ -8,7 +8,6 @@ from typing import Any
 import h2o
 import numpy as np
 import polars as pl
-import psutil
 
 from tcr_automl.backends.h2o import frames, rest
 from tcr_automl.backends.h2o.board import AUTOML_PART, TARGET_ENCODING, Board, encoded_columns
@@ -21,6 +20,7 @@ from tcr_automl.boosting.splits import some
 from tcr_automl.clock import Deadline
 from tcr_automl.data.arrays import as_numbers, is_category, level_codes
 from tcr_automl.errors import TcrError, suggestion
+from tcr_automl.memory import free_bytes
 from tcr_automl.problem.options import Options
 from tcr_automl.problem.problem import Holdout, Problem, moments
 
@@ -114,7 +114,7 @@ class TrainingData:
         rows = self.rows + min(_height(self.holdout) or 0, _most_holdout_rows(options)) + (_height(self.unseen) or 0)
         width = self.encoding.spans[self.encoding.columns[-1]].stop if self.encoding.layout == "dense" else 0
         needed = rows * (len(self.encoding.columns) * BYTES_PER_CELL + width * BYTES_PER_DENSE_CELL)
-        if needed > (available := psutil.virtual_memory().available):
+        if needed > (available := free_bytes()):
             raise TcrError(
                 f"The frame is too large for this machine: its {rows:,} rows need about {needed / 1e9:.1f} GB, "
                 f"and {available / 1e9:.1f} GB are free. Use a larger machine, or pass a sample as training_frame "
