@@ -1,24 +1,32 @@
 """Runs independent tasks on local threads or on Dask workers, through one interface."""
 
-import os
+import logging
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from threading import Lock
 from typing import Any, Protocol, TypeVar
 
+import joblib
 from threadpoolctl import ThreadpoolController
 
-from tcr_automl.errors import TcrError
+from tcr_automl.errors import ClusterError, TcrError
+
+WORKER_WAIT_SECONDS = 60  # A cluster that scales on demand starts its first worker only once it has a task.
+WORKER_POLL_SECONDS = 1
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 
-class WorkersDied(TcrError):
+log = logging.getLogger(__name__)
+
+
+class WorkersDied(ClusterError):
     pass
 
 
@@ -30,8 +38,8 @@ class Executor(Protocol):
 
 
 def core_count(n_jobs: int | None = None) -> int:
-    """`n_jobs` as scikit-learn reads it, except that None means every core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """`n_jobs` as scikit-learn reads it, except that None means every core that a container's quota allows."""
+    cores = int(joblib.cpu_count())
     if n_jobs is None:
         return cores
     if n_jobs == 0:
@@ -91,21 +99,52 @@ class Dask:
     def __init__(self, client: Any) -> None:
         self.client = client
 
+    def _submit(self, task: Callable[..., Any], *arguments: Any) -> Any:
+        """Rows travel within the task, though Dask warns of its size and advises scattering them.
+
+        Scattered data is lost with the worker that holds it, while the outcome of a task is made again.
+        """
+        import dask
+
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+            return self.client.submit(task, *arguments, pure=False)
+
+    def _await_a_worker(self) -> None:
+        if self.client.nthreads():
+            return
+        address, end = self.client.scheduler.address, time.monotonic() + WORKER_WAIT_SECONDS
+        log.warning(
+            "The Dask scheduler at %s has no workers. Waiting up to %g s for one.", address, WORKER_WAIT_SECONDS
+        )
+        while not self.client.nthreads():
+            if time.monotonic() > end:
+                raise ClusterError(f"The Dask scheduler at {address} has no workers. Start one: dask worker {address}")
+            time.sleep(WORKER_POLL_SECONDS)
+
+    def _result(self, future: Any) -> Any:
+        from distributed import wait
+
+        while not future.done():
+            with suppress(TimeoutError):
+                wait(future, timeout=WORKER_POLL_SECONDS)
+                break
+            self._await_a_worker()
+        return future.result()
+
     def map(
         self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Iterable[Task]
     ) -> Generator[Outcome, None, None]:
         from distributed import KilledWorker
 
-        # Unlike scattered data, the outcome of a task is made again when the worker that holds it dies.
-        held = self.client.submit(partial(_keep, shared), pure=False)
+        held = self._submit(partial(_keep, shared))
         running: deque[Any] = deque()
         try:
             for task in tasks:
-                running.append(self.client.submit(partial(_on_worker, work, task=task), held, pure=False))
+                running.append(self._submit(partial(_on_worker, work, task=task), held))
                 if len(running) > 2 * max(sum(self.client.nthreads().values()), 1):
-                    yield running.popleft().result()
+                    yield self._result(running.popleft())
             while running:
-                yield running.popleft().result()
+                yield self._result(running.popleft())
         except KilledWorker as error:
             raise WorkersDied(
                 "The work killed every Dask worker that tried it. Give the workers more memory."
@@ -127,6 +166,6 @@ def executor(scheduler: str | None = None, n_jobs: int | None = None) -> Iterato
     except ImportError as error:
         raise TcrError("A scheduler address needs Dask: install tcr-automl with its [dask] extra.") from error
     except (OSError, ValueError) as error:
-        raise TcrError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+        raise ClusterError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     with client:
         yield Dask(client)
