@@ -50,6 +50,7 @@ class H2OArchive:
             for key, own in predictions.items()
         }
 
+    @rest.quiet()
     def leaderboard(self, ours: list[Baseline], problem: Problem | None) -> Any:
         scores = self.board.scores | {one.name: one.scores for one in ours}
         bases = dict.fromkeys(scores, self._ranked_on)

@@ -9,10 +9,10 @@ from typing import Any
 import h2o
 import polars as pl
 from h2o.automl import H2OAutoML
-from h2o.exceptions import H2OError, H2OResponseError, H2OTypeError, H2OValueError
+from h2o.exceptions import H2OResponseError, H2OTypeError, H2OValueError
 
 from tcr_automl.backends.h2o import frames, rest
-from tcr_automl.errors import TcrError
+from tcr_automl.errors import ClusterError, TcrError
 
 DEFAULT_SECONDS = 60
 
@@ -24,7 +24,10 @@ def automl_keys() -> set[str]:
 
 def _forget(project: str, run: Any) -> None:
     """Every key of the run holds its project's name, or the id that AutoML gave to it."""
-    with suppress(H2OError):
+    with suppress(ClusterError), rest.quiet():
+        for job in h2o.api("GET /3/Jobs")["jobs"]:
+            if job["status"] in rest.UNDER_WAY and project in (rest.key_of(job["dest"]) or ""):
+                rest.cancel(job)
         marks = [project]
         with suppress(H2OResponseError):
             state = h2o.api(f"GET /99/AutoML/{run.key}")

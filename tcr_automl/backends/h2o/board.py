@@ -14,7 +14,7 @@ from h2o.exceptions import H2OResponseError
 from h2o.model import ModelBase
 
 from tcr_automl.backends.h2o import translate
-from tcr_automl.backends.h2o.rest import describe_frame, key_of
+from tcr_automl.backends.h2o.rest import describe_frame, key_of, quiet
 from tcr_automl.boosting.recipe import LOG_LINKS
 from tcr_automl.errors import TcrError
 
@@ -109,6 +109,7 @@ def _state(automl: Any) -> dict[str, Any]:
     return state
 
 
+@quiet()
 def fetch_model(key: str) -> Any:
     try:
         return h2o.get_model(key)
@@ -163,6 +164,7 @@ def _frames(state: dict[str, Any], leader: Any) -> dict[str, str | None]:
     return earlier | {"training": own, "leaderboard": frames["leaderboard"] if is_users else earlier["validation"]}
 
 
+@quiet()
 def read_board(automl: Any, metric: str | None = None) -> Board:
     """The leader and the source are the best under `metric`, by default what the run was trained or ranked for."""
     if isinstance(automl, ModelBase):

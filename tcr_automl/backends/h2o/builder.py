@@ -4,13 +4,12 @@ import json
 import secrets
 from dataclasses import dataclass, replace
 from typing import Any
-from urllib.parse import urlsplit
 
 import h2o
 import numpy as np
 import polars as pl
 
-from tcr_automl.backends.h2o import frames, networks, rest, translate
+from tcr_automl.backends.h2o import frames, link, networks, rest, translate
 from tcr_automl.backends.h2o.board import STACKED
 from tcr_automl.backends.h2o.building import Workshop
 from tcr_automl.backends.h2o.ensembles import Composition
@@ -20,11 +19,11 @@ from tcr_automl.clock import Deadline
 from tcr_automl.errors import NotApplicable, OutOfTime, TcrError
 from tcr_automl.networks.network import Network
 from tcr_automl.problem.models import Stack, Term
+from tcr_automl.stacking.finalists import PATIENCE
 from tcr_automl.weightings.method import Weighted
 
 PREFIXES = {"xgboost": "XGBoost", "gbm": "GBM"}
 BUILDING_SHARE = 0.85  # H2O scores a model after its last tree, which takes the rest of the time.
-PATIENCE = 120  # A model that is this late past its own time limit will not come.
 CHECKED_EVERY = 4  # Each fourth row checks the stack, and the others teach it its coefficients.
 SAME_PREDICTION = 1e-4  # Predictions may differ by this share of their spread.
 
@@ -75,7 +74,7 @@ class H2OBuilder:
         algo, remote = self.source.algo, self.remote
         recipe = recipe if algo == "xgboost" else replace(recipe, weight_scale=1.0)
         params = translate.h2o_params(self.source, recipe) | {"model_id": _name(PREFIXES[algo]), "seed": seed}
-        if algo == "xgboost" and urlsplit(h2o.connection().base_url).hostname in ("127.0.0.1", "localhost"):
+        if algo == "xgboost" and link.is_on_this_machine(h2o.connection()):
             params["nthread"] = threads  # The other cores are confirming.
         with rest.temporary("training") as frame:
             params["weights_column"] = self._store(frame, weighted, recipe.weight_scale, offset)

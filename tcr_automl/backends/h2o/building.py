@@ -1,14 +1,13 @@
 """Trains models in the cluster, and removes those that nobody is to keep."""
 
-import json
 from typing import Any, Self
 
 import h2o
 from h2o.exceptions import H2OResponseError
 
-from tcr_automl.backends.h2o import frames, rest
+from tcr_automl.backends.h2o import failures, frames, link, rest
 from tcr_automl.clock import Deadline
-from tcr_automl.errors import TcrError
+from tcr_automl.errors import ClusterError
 
 
 class Workshop:
@@ -20,9 +19,11 @@ class Workshop:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         for key in reversed(self._made):
             rest.remove(key)
+        if error_type is None:
+            link.raise_if_lost()
 
     def keep(self, names: list[str]) -> None:
         self._made = [key for key in self._made if key not in names]
@@ -30,16 +31,17 @@ class Workshop:
     def discard(self, model: Any) -> None:
         rest.remove(model.model_id)
 
+    @rest.quiet()
     def train(self, algo: str, params: dict[str, Any], frame: str, x: list[str], y: str, deadline: Deadline) -> Any:
         """`params` are those of the algorithm's Python estimator, and must name the model in `model_id`."""
         used = {*x, y, params.get("weights_column")}
-        ignored = [json.dumps(name, ensure_ascii=False) for name in frames.column_types(frame) if name not in used]
+        ignored = rest.quoted(name for name in frames.column_types(frame) if name not in used)
         request = {name.removesuffix("_"): value for name, value in params.items()}
         request |= {"training_frame": frame, "response_column": y, "ignored_columns": ignored or None}
         self._made.append(params["model_id"])
         try:
             started = h2o.api(f"POST /{99 if algo == 'stackedensemble' else 3}/ModelBuilders/{algo}", data=request)
         except H2OResponseError as error:
-            raise TcrError(f"H2O refused to train a {algo} model: {error.args[0].msg}") from error
+            raise ClusterError(f"H2O refused to train a {algo} model: {failures.cause(error)}.") from None
         rest.finish(started["job"], deadline)
         return h2o.get_model(params["model_id"])

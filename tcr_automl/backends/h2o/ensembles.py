@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import h2o
 import numpy as np
 import polars as pl
 
@@ -23,7 +22,7 @@ class Composition:
     @cached_property
     def metalearner(self) -> Any:
         key = self.model._model_json["output"]["metalearner"]["name"] if self.model.algo == STACKED else None
-        return key and h2o.get_model(key)
+        return key and fetch_model(key)
 
     @cached_property
     def is_sum(self) -> bool:

@@ -48,6 +48,7 @@ class H2OMeasurer:
             [model.model_id] if model.algo == STACKED else [*ensembles[:1], *widest, *ensembles[1:SEARCHED_ENSEMBLES]]
         )
 
+    @rest.quiet()
     def _kept_columns(self, model: Any, parts: list[str], deadline: Deadline) -> dict[str, np.ndarray] | None:
         """By default AutoML deletes out-of-fold predictions, but each ensemble keeps those of its members."""
         own = rest.key_of(model._model_json["output"]["cross_validation_holdout_predictions_frame_id"])

@@ -1,6 +1,5 @@
 """H2O models as files, and what they cost."""
 
-import tempfile
 import timeit
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import h2o
 import polars as pl
 
+from tcr_automl import scratch
 from tcr_automl.backends.h2o import frames, rest
 from tcr_automl.backends.h2o.ensembles import Composition
 from tcr_automl.backends.h2o.translate import directions, predictors, tree_count
@@ -21,11 +21,13 @@ NOT_SETTINGS = (
 )
 
 
+@rest.quiet()
 def save(model: Any, folder: Path) -> dict[str, Any]:
     h2o.download_model(model, str(folder), filename=FILE)
     return {"file": FILE, "id": model.model_id, "algo": model.algo, "h2o_version": h2o.cluster().version}
 
 
+@rest.quiet()
 def load(folder: Path) -> Any:
     return h2o.upload_model(str(folder / FILE))
 
@@ -60,6 +62,7 @@ def settings(model: Any) -> dict[str, Any]:
     return params
 
 
+@rest.quiet()
 def blueprint(model: Any) -> dict[str, Any]:
     described = {"algo": model.algo, "params": settings(model), "columns": predictors(model)}
     if model.algo == "stackedensemble":
@@ -69,10 +72,11 @@ def blueprint(model: Any) -> dict[str, Any]:
     return described
 
 
+@rest.quiet()
 def costs(model: Any, features: pl.DataFrame) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        save(model, Path(folder))
-        size = Path(folder, FILE).stat().st_size
+    with scratch.folder() as folder:
+        save(model, folder)
+        size = (folder / FILE).stat().st_size
     with rest.temporary("timing") as key:
         frames.upload(features, key)
         seconds = min(timeit.repeat(lambda: frames.predict(model, key, Deadline()), number=1, repeat=2))

@@ -1,22 +1,32 @@
 """Calls to H2O's REST API, which leave no keys behind and can stop at a deadline."""
 
+import json
 import secrets
 import time
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import h2o
-from h2o.exceptions import H2OError, H2OResponseError
-from h2o.job import H2OJob
+from h2o.exceptions import H2OResponseError
 
+from tcr_automl.backends.h2o.failures import first_line
+from tcr_automl.backends.h2o.link import SILENCE_SECONDS
+from tcr_automl.backends.h2o.link import quiet as quiet
 from tcr_automl.clock import Deadline
-from tcr_automl.errors import OutOfTime, TcrError
+from tcr_automl.errors import ClusterError, OutOfTime
+
+UNDER_WAY = ("CREATED", "RUNNING", "CANCEL_PENDING")
+FIRST_PAUSE, LONGEST_PAUSE = 0.004, 0.05  # Most jobs end within a few polls, and the time budget pays for each pause.
 
 
 def new_key(purpose: str) -> str:
     return f"tcr_{purpose}_{secrets.token_hex(6)}"
+
+
+def quoted(names: Iterable[str]) -> list[str]:
+    """Names as items of a list in a request. The h2o package escapes no quote or backslash within them."""
+    return [json.dumps(name, ensure_ascii=False) for name in names]
 
 
 def key_of(reference: Any) -> str | None:
@@ -25,9 +35,8 @@ def key_of(reference: Any) -> str | None:
 
 
 def remove(key: str) -> None:
-    with suppress(
-        H2OError
-    ):  # a cluster that is gone holds nothing, and must not hide the error that we may be handling
+    # A cluster that is gone holds nothing, and must not hide the error that we may be handling.
+    with suppress(ClusterError), quiet():
         h2o.api(f"DELETE /3/DKV/{key}")
 
 
@@ -40,6 +49,7 @@ def temporary(purpose: str) -> Iterator[str]:
         remove(key)
 
 
+@quiet()
 def describe_frame(key: str | None) -> dict[str, Any] | None:
     """`rows` and `columns` of a frame, or None when there is none under the key."""
     if key is None:
@@ -48,44 +58,43 @@ def describe_frame(key: str | None) -> dict[str, Any] | None:
         frame: dict[str, Any] = h2o.api(f"GET /3/Frames/{key}/light", data={"row_count": 1})["frames"][0]
     except H2OResponseError:
         return None
-    return frame
+    # A frame that shared its columns with a removed one stays listed, but has lost them.
+    return frame if all(frame["columns"]) else None
 
 
+@quiet()
 def assign(key: str, expression: str) -> None:
     """Stores the frame that a Rapids expression gives. It shares no data with the frames that it came from."""
     h2o.rapids(f"(assign {key} {expression})")
 
 
+def _ended(key: str, deadline: Deadline) -> dict[str, Any]:
+    """The job's last state."""
+    pause = FIRST_PAUSE
+    while True:
+        time.sleep(pause := min(pause * 1.3, LONGEST_PAUSE))
+        job: dict[str, Any] = h2o.api(f"GET /3/Jobs/{key}")["jobs"][0]
+        if job["status"] not in UNDER_WAY:
+            return job
+        deadline.check()
+
+
+def cancel(job: dict[str, Any]) -> None:
+    """Cancels a job and sees it to its end, since the keys of one that still runs cannot be removed."""
+    with suppress(ClusterError, OutOfTime), quiet():
+        h2o.api(f"POST /3/Jobs/{job['key']['name']}/cancel")
+        _ended(job["key"]["name"], Deadline.after(SILENCE_SECONDS))
+
+
+@quiet()
 def finish(job: dict[str, Any], deadline: Deadline) -> None:
-    """Waits for a job. One that outlasts the deadline, or is interrupted, is cancelled and seen to its end."""
-    key, pause = job["key"]["name"], 0.004
-
-    def state() -> dict[str, Any]:
-        nonlocal pause
-        time.sleep(pause := min(pause * 1.3, 0.05))
-        found: dict[str, Any] = h2o.api(f"GET /3/Jobs/{key}")["jobs"][0]
-        return found
-
+    """Waits for a job. One that outlasts the deadline, or is interrupted, is cancelled."""
     try:
-        while (job := state())["status"] in ("CREATED", "RUNNING"):
-            deadline.check()
-    except (OutOfTime, KeyboardInterrupt):
-        h2o.api(f"POST /3/Jobs/{key}/cancel")
-        while state()["status"] in ("CREATED", "RUNNING", "CANCEL_PENDING"):
-            pass
+        job = _ended(job["key"]["name"], deadline)
+    except BaseException:
+        cancel(job)
         raise
     if job["status"] != "DONE":
-        raise TcrError(f"H2O could not finish '{job['description']}': {job['exception'] or job['status']}")
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Without H2O's progress bars and warnings. The user's setting comes back afterwards."""
-    shown = H2OJob.__PROGRESS_BAR__
-    H2OJob.__PROGRESS_BAR__ = False
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module=r"h2o\.")
-            yield
-    finally:
-        H2OJob.__PROGRESS_BAR__ = shown
+        raise ClusterError(
+            f"H2O could not finish '{job['description']}': {first_line(job['exception'] or job['status'])}."
+        )
