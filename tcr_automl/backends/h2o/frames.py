@@ -1,17 +1,16 @@
 """Moves tables to and from the cluster over HTTP, with their types and levels intact."""
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import h2o
 import numpy as np
 import polars as pl
 
+from tcr_automl import scratch
 from tcr_automl.backends.h2o import rest
 from tcr_automl.clock import Deadline
 from tcr_automl.data.arrays import as_numbers, is_category
-from tcr_automl.errors import TcrError
+from tcr_automl.errors import ClusterError, TcrError
 
 CELLS_PER_SECOND = 3e6  # A download on loopback goes at about this pace.
 CELLS_PER_REQUEST = 2_000_000
@@ -26,12 +25,15 @@ def _typed(column: pl.Series) -> tuple[pl.Series, str]:
     return numbers, "numeric"
 
 
+@rest.quiet()
 def upload(table: pl.DataFrame, key: str) -> Any:
     columns, types = zip(*map(_typed, table), strict=True)
-    with tempfile.TemporaryDirectory() as folder, rest.quiet():
-        file = Path(folder, "rows.parquet")
-        pl.DataFrame(list(columns)).write_parquet(file, compression="snappy")
-        return h2o.upload_file(str(file), destination_frame=key, col_types=list(types))
+    with rest.temporary("file") as raw:
+        with scratch.folder() as folder:
+            pl.DataFrame(list(columns)).write_parquet(file := folder / "rows.parquet", compression="snappy")
+            h2o.api(f"POST /3/PostFile?destination_frame={raw}", filename=str(file))
+        setup = h2o.parse_setup(raw, destination_frame=key, column_types=list(types))
+        return h2o.parse_raw(setup | {"column_names": rest.quoted(table.columns)})
 
 
 def column_types(key: str) -> dict[str, str]:
@@ -55,9 +57,25 @@ def some_rows(expression: str, rows: np.ndarray | range) -> str:
     return f"(rows {expression} [{' '.join(f'{run[0]}:{len(run)}' for run in runs)}])"
 
 
+@rest.quiet()
 def _fetch(key: str, schema: dict[str, Any]) -> pl.DataFrame:
-    text = h2o.api("GET /3/DownloadDataset", data={"frame_id": key, "hex_string": False, "escape_quotes": True})
-    return pl.read_csv(text.encode(), schema=schema, has_header=True)
+    bodies: list[bytes] = []
+    # The body is UTF-8 whatever charset the cluster names, so it is taken before the h2o package decodes it.
+    h2o.api(
+        "GET /3/DownloadDataset",
+        data={"frame_id": key, "hex_string": False, "escape_quotes": True},
+        save_to=lambda response: bodies.append(response.content),
+    )
+    # H2O escapes nothing in the names, so its header gives way to one of the columns' positions.
+    header_lines = 1 + sum(name.count("\n") for name in schema)
+    rows = bodies[-1].split(b"\n", header_lines)[-1]
+    by_position = {str(position): dtype for position, dtype in enumerate(schema.values())}
+    try:
+        table = pl.read_csv(f"{','.join(by_position)}\n".encode() + rows, schema=by_position)
+    except pl.exceptions.PolarsError:  # Its message would quote the rows.
+        raise ClusterError(f"H2O sent the frame {key} in a form that is not the CSV of its columns.") from None
+    table.columns = list(schema)
+    return table
 
 
 def download(key: str, names: list[str] | None = None, deadline: Deadline | None = None) -> pl.DataFrame:
@@ -113,6 +131,7 @@ def _constant(model: Any) -> float | None:
     return None if any(slopes.values()) else float(inverse_link(model, np.array(intercept)))
 
 
+@rest.quiet()
 def predict(model: Any, expression: str, deadline: Deadline) -> np.ndarray:
     """`expression` must leave out the target, or H2O stores scores on the model."""
     with rest.temporary("rows") as rows, rest.temporary("predictions") as predictions:
