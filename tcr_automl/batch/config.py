@@ -9,13 +9,14 @@ import yaml
 from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from tcr_automl.analysis.baselines import check_names
+from tcr_automl.backends.h2o.server import full_url
 from tcr_automl.data.settings import Reading
 from tcr_automl.errors import TcrError, suggestion
 from tcr_automl.problem.options import Options
 from tcr_automl.settings import Settings
 
 SHARED = ("automl", "retrofit", "splits", "h2o", "report", "refit")  # set at the top, and overridden by a dataset
-RESERVED = ("index.html", "summary.csv", "con", "prn", "aux", "nul")
+RESERVED = ("index.html", "summary.csv", "run.log", "con", "prn", "aux", "nul")
 UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^[. ]|[. ]$')
 # YAML reads 1e-3 as text, and H2O would refuse it.
 _NUMBER: TypeAdapter[Any] = TypeAdapter(Annotated[int | float | str, Field(union_mode="left_to_right")])
@@ -46,13 +47,12 @@ class Cluster(Settings):
     url: str | None = None
     memory: str | None = Field(default=None, pattern=r"^\d+[mMgG]$")
     threads: int | None = Field(default=None, ge=1)
+    timeout: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
     @field_validator("url")
     @classmethod
-    def _no_secret(cls, url: str | None) -> str | None:
-        if url and "@" in url:
-            raise ValueError("put credentials in H2O_USERNAME and H2O_PASSWORD, not in the address")
-        return url
+    def _usable(cls, url: str | None) -> str | None:
+        return url and full_url(url)
 
 
 class Report(Settings):

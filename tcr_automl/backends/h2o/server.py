@@ -1,7 +1,9 @@
 """A private H2O: loopback only, discovery off, a free port, a random password, gone when we are."""
 
 import io
+import logging
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -9,17 +11,41 @@ import subprocess
 import sys
 import tempfile
 import time
-import warnings
-from contextlib import redirect_stdout, suppress
+from contextlib import ExitStack, redirect_stdout, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+from urllib.parse import urlsplit
 
-from tcr_automl.errors import TcrError
+from tcr_automl import scratch
+from tcr_automl.errors import ClusterError, TcrError
 
 HOST = "127.0.0.1"
 USER = "tcr"
 START_SECONDS = 120
+CLEANING_SECONDS = 1
+DEFAULT_PORTS = {"http": 80, "https": 443}
+# Ctrl-C must reach us and not the watchdog, so that we can clean up. Windows has process groups in place of sessions.
+OWN_GROUP: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+
+log = logging.getLogger(__name__)
+
+
+def full_url(url: str) -> str:
+    """The address as the h2o package takes it: with a port, and without a slash at its end."""
+    from h2o.backend import H2OConnection
+
+    if "@" in url:
+        raise TcrError("Put credentials in H2O_USERNAME and H2O_PASSWORD, not in the address.")
+    with suppress(ValueError, KeyError):
+        parts = urlsplit(url.strip())
+        port = parts.port or DEFAULT_PORTS[parts.scheme]
+        full = f"{parts.scheme}://{parts.hostname or ''}:{port}{parts.path.rstrip('/')}"
+        if re.match(H2OConnection.url_pattern, full):
+            return full
+    raise TcrError(f"H2O cannot use the address {url!r}. Write it as http://host:54321 or https://host/path.")
 
 
 def connect(url: str, auth: tuple[str, str] | None) -> None:
@@ -27,15 +53,17 @@ def connect(url: str, auth: tuple[str, str] | None) -> None:
     os.environ.setdefault("DO_NOT_TRACK", "1")
     import h2o
 
-    with warnings.catch_warnings(), redirect_stdout(io.StringIO()):
-        warnings.simplefilter("ignore")
-        try:
-            h2o.connect(url=url, auth=auth, verbose=False)
-        except h2o.exceptions.H2OError as error:
-            raise TcrError(
-                f"Cannot use the H2O cluster at {url}: {str(error).splitlines()[0]}. Check the address, the version, "
-                "and the H2O_USERNAME and H2O_PASSWORD environment variables."
-            ) from error
+    from tcr_automl.backends.h2o.link import quiet
+
+    address = full_url(url)
+    try:
+        with quiet(), redirect_stdout(io.StringIO()):
+            h2o.connect(url=address, auth=auth, verbose=False)
+    except ClusterError as error:
+        raise ClusterError(
+            f"{error} Check the address with its port, and the H2O_USERNAME and H2O_PASSWORD environment variables."
+        ) from None
+    log.info("Connected to H2O %s at %s.", h2o.cluster().version, address)
     h2o.no_progress()
 
 
@@ -50,7 +78,9 @@ def find_java() -> str:
     for folder in folders:
         if java := shutil.which("java", path=folder):
             return java
-    raise TcrError("H2O needs Java, and none was found. Install Java 17, or install tcr-automl with its [java] extra.")
+    raise TcrError(
+        "H2O needs Java, and none was found. Install Java 17 or later, or install tcr-automl with its [java] extra."
+    )
 
 
 def _free_port() -> int:
@@ -76,31 +106,40 @@ class LocalServer:
         self.port = _free_port()
         self.url = f"http://{HOST}:{self.port}"
         self.auth = (USER, secrets.token_urlsafe(24))
-        folder = Path(tempfile.mkdtemp(prefix="tcr-h2o-"))  # readable by this user alone
+        self._cleanup = ExitStack()
+        folder = self._cleanup.enter_context(scratch.folder())
         (folder / "realm").write_text(f"{USER}: {self.auth[1]}\n")
-        self._log = folder / "output.log"
         command = [
             *(java, f"-Xmx{memory}" if memory else "-XX:MaxRAMPercentage=50", f"-Djava.io.tmpdir={folder}"),
             "-Dfile.encoding=UTF-8",
             *("-jar", str(Path(package.origin).parent / "backend" / "bin" / "h2o.jar")),
             *("-ip", HOST, "-web_ip", HOST, "-port", str(self.port), "-disable_net"),
             *("-name", f"tcr-{secrets.token_hex(8)}", "-hash_login", "-login_conf", str(folder / "realm")),
-            *("-ice_root", str(folder), "-log_level", "WARN"),
+            # H2O reads its ice_root as a URI, which may hold no space. The watchdog runs it inside the folder.
+            *("-ice_root", "ice", "-log_level", "WARN", "-allow_unsupported_java"),
             *(("-nthreads", str(threads)) if threads else ()),
         ]
-        self._output = self._log.open("w+", errors="replace")
+        # Windows removes no folder that holds an open file, so the output goes to a file without a name.
+        self._output = self._cleanup.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
+        log.info("Starting H2O at %s with %s.", self.url, java)
         self.process = subprocess.Popen(
             [sys.executable, "-I", str(Path(__file__).with_name("watchdog.py")), str(folder), *command],
             stdin=subprocess.PIPE,
             stdout=self._output,
             stderr=subprocess.STDOUT,
             env={**os.environ, "DO_NOT_TRACK": "1"},
-            start_new_session=True,  # Ctrl-C must reach us first, so that we can clean up
+            **OWN_GROUP,
         )
 
     @property
     def alive(self) -> bool:
         return self.process.poll() is None
+
+    def has_died(self) -> bool:
+        """After a failed request. The watchdog outlives the JVM for as long as it takes to remove the folder."""
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(CLEANING_SECONDS)
+        return not self.alive
 
     def connect(self) -> None:
         """Waits until the server answers, then makes it the h2o package's cluster."""
@@ -117,7 +156,7 @@ class LocalServer:
                     return connect(self.url, self.auth)
             time.sleep(0.05)
         self._output.seek(0)
-        raise TcrError(
+        raise ClusterError(
             f"H2O did not start. Check the Java version and the memory setting.\n{self._output.read()[-800:]}"
         )
 
@@ -125,7 +164,7 @@ class LocalServer:
         assert self.process.stdin
         self.process.stdin.close()
         self.process.wait()
-        self._output.close()
+        self._cleanup.close()
 
     def __enter__(self) -> Self:
         return self

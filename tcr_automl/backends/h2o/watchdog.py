@@ -29,6 +29,9 @@ def watch(folder: str, command: list[str]) -> None:
         os.read(sys.stdin.fileno(), 1)
         child.kill()
 
+    # A scheduler or a service manager sends its signal to every process, and the folder must still go.
+    for request_to_stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(request_to_stop, lambda *_: child.kill())
     threading.Thread(target=stop_when_owner_is_gone, daemon=True).start()
     child.wait()
     shutil.rmtree(folder, ignore_errors=True)
