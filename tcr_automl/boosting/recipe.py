@@ -3,9 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import xgboost
+
 LOG_LINKS = ("count:poisson", "reg:gamma", "reg:tweedie")
 SQUARED_ERROR = "reg:squarederror"
 IN_WEIGHT_UNITS = ("min_child_weight", "lambda", "alpha", "gamma")
+# From this release on the tree booster does dropout itself, and the name `dart` brings a warning.
+TREES_DO_DROPOUT = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 3)
 
 
 @dataclass(frozen=True)
@@ -23,8 +27,10 @@ class Recipe:
 
     @property
     def scaled_params(self) -> dict[str, Any]:
+        """The parameters as the installed XGBoost takes them."""
         scaled = {name: self.params[name] * self.weight_scale for name in IN_WEIGHT_UNITS if name in self.params}
-        return self.params | scaled
+        renamed = {"booster": "gbtree"} if TREES_DO_DROPOUT and self.params.get("booster") == "dart" else {}
+        return self.params | scaled | renamed
 
     @property
     def has_log_link(self) -> bool:

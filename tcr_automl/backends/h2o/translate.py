@@ -23,7 +23,7 @@ TO_XGBOOST = (
     | {name: name for name in (*SAME, *DART)}
 )
 KEPT = {  # passed on from the source as they are
-    "xgboost": ("distribution", "tweedie_power", "dmatrix_type", "backend"),
+    "xgboost": ("distribution", "tweedie_power", "build_tree_one_node", "gpu_id", "feature_selector", "top_k"),
     "gbm": (
         *("distribution", "tweedie_power", "quantile_alpha", "huber_alpha", "nbins", "nbins_top_level", "nbins_cats"),
         *("histogram_type", "min_split_improvement"),
@@ -120,6 +120,19 @@ def recipe_of(model: Any, encoding: Encoding) -> Recipe:
     return Recipe(params | _constraints(model, encoding), tree_count(model), annealing=annealing)
 
 
+def _hardware(source: Any, recipe: Recipe) -> dict[str, str]:
+    """`actual_params` holds what `auto` came to for the source, and H2O may refuse that for another recipe.
+
+    A GPU, when named, refuses leaf-wise and deep trees; `auto` takes it wherever it can. `approx`, when named, refuses
+    column sampling, and `exact` refuses several nodes. `hist` works everywhere.
+    """
+    given = {name: source.params[name]["input"] for name in ("backend", "tree_method")}
+    return {
+        "backend": "cpu" if given["backend"] == "cpu" else "auto",
+        "tree_method": "hist" if recipe.params.get("tree_method") == "hist" else given["tree_method"] or "auto",
+    }
+
+
 def h2o_params(source: Any, recipe: Recipe) -> dict[str, Any]:
     """What H2O needs to train this recipe with the source's constraints, for exactly its rounds."""
     own, is_gbm = source.actual_params, source.algo == "gbm"
@@ -133,6 +146,7 @@ def h2o_params(source: Any, recipe: Recipe) -> dict[str, Any]:
         params["learn_rate_annealing"] = recipe.annealing
     else:
         params["dmatrix_type"] = "sparse" if source._model_json["output"]["sparse"] else "dense"
+        params |= _hardware(source, recipe) | {"booster": recipe.params["booster"]}
     constraints = {
         "monotone_constraints": directions(source),
         "interaction_constraints": own.get("interaction_constraints"),
