@@ -1,5 +1,6 @@
 """A batch's output folder. Finished splits wait in `.work` until their dataset is whole."""
 
+import itertools
 import json
 import shutil
 from collections.abc import Iterator
@@ -15,12 +16,21 @@ from tcr_automl.report import batch_page
 from tcr_automl.result import folder
 
 SPLITS = "splits.json"
+SOURCES = ("path", "sklearn", "openml")
+
+
+def _write(draft: Path, files: dict[str, bytes]) -> None:
+    for path, content in files.items():
+        if not (file := draft / path).resolve().is_relative_to(draft.resolve()):
+            raise TcrError(f"A worker sent the file {path!r}, which lies outside its run folder.")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
 
 
 class Store:
     def __init__(self, out: Path) -> None:
         self.out, self.work = out, out / ".work"
-        self.scratch = self.work / ".scratch"
+        self.scratch, self.log = self.work / ".scratch", out / "run.log"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -59,44 +69,40 @@ class Store:
 
     def keep_split(self, name: str, fingerprint: str, number: int, files: dict[str, bytes]) -> None:
         with folder.staged(self._split(name, fingerprint, number), self.scratch) as draft:
-            for path, content in files.items():
-                if not (file := draft / path).resolve().is_relative_to(draft.resolve()):
-                    raise TcrError(f"A worker sent the file {path!r}, which lies outside its run folder.")
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(content)
+            _write(draft, files)
 
-    def _set_aside(self, name: str, new: dict[str, Any]) -> None:
-        """A result for another file or target is no earlier version of this one, so a copy of it is kept."""
+    def _holds_other_work(self, name: str, new: dict[str, Any]) -> bool:
+        """A result for another source or target is no earlier version of the new one."""
         if not (summary := self.out / name / folder.SUMMARY).exists():
-            return
+            return False
         try:
             old = json.loads(summary.read_text(encoding="utf-8"))
-            same_source = old["data_sha256"] == new["data_sha256"] or old["config"]["path"] == new["config"]["path"]
-            related = (
-                same_source
-                and old["config"]["target"] == new["config"]["target"]
-                and old["format_version"] <= folder.FORMAT
-            )
+            same_place = all(old["config"][key] == new["config"][key] for key in SOURCES)
+            same_source = same_place or old["data_sha256"] == new["data_sha256"]
+            same_target = old["config"]["target"] == new["config"]["target"]
+            return not (same_source and same_target and old["format_version"] <= folder.FORMAT)
         except (ValueError, KeyError, TypeError):
-            related = False
-        if not related:
-            number = 1
-            while (aside := self.out / f"{name}.earlier-{number}").exists():
-                number += 1
-            shutil.copytree(
-                self.out / name, aside, ignore=lambda _, names: set(names) - {*folder.FILES, *folder.OPTIONAL}
-            )
+            return True
+
+    def _set_aside(self, name: str) -> None:
+        """The result moves in one step, so a kill leaves it whole. The user's own files then go back."""
+        places = (self.out / f"{name}.earlier-{number}" for number in itertools.count(1))
+        aside = (self.out / name).rename(next(place for place in places if not place.exists()))
+        for entry in list(aside.iterdir()):
+            if entry.name not in (*folder.FILES, *folder.OPTIONAL):
+                (self.out / name).mkdir(exist_ok=True)
+                entry.rename(self.out / name / entry.name)
 
     def publish(self, name: str, fingerprint: str, count: int) -> None:
         runs = [folder.read_summary(self._split(name, fingerprint, number)) for number in range(count)]
-        self._set_aside(name, runs[0])
         with folder.staged(self.out / name, self.scratch) as draft:
-            shutil.copytree(self._split(name, fingerprint, 0), draft, dirs_exist_ok=True)
+            _write(draft, folder.read_files(self._split(name, fingerprint, 0)))
             if count > 1:
                 folder.write_json(draft / SPLITS, runs)
-        (self.work / name).rename(
-            spent := self.scratch / "spent"
-        )  # in one step, so no half-removed split looks finished
+            if self._holds_other_work(name, runs[0]):
+                self._set_aside(name)
+        # The splits go in one step, so that none which is half removed looks finished.
+        spent = (self.work / name).rename(self.scratch / "spent")
         shutil.rmtree(spent)
 
     def write_index(self, entries: list[batch_page.Entry]) -> None:
