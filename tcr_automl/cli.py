@@ -1,13 +1,16 @@
 """The `tcr-automl` command. Each command imports what it needs, so `--help` answers at once."""
 
 import io
+import logging
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from tcr_automl.errors import TcrError
+from tcr_automl import logs
+from tcr_automl.errors import ClusterError, TcrError
 
 app = typer.Typer(
     help="Retrofit H2O AutoML regression models, and get an honest verdict on the gain.",
@@ -17,6 +20,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 FAILED, BAD_INPUT = 1, 2
+SIGNALLED = 128  # A shell adds the number of the signal that ended a command to this.
+
+
+def _show_log(context: typer.Context, verbose: bool) -> bool:
+    context.with_resource(logs.in_terminal(verbose=verbose))
+    return verbose
+
 
 Data = Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet or xlsx file, or a quoted glob.")]
 OutFile = Annotated[Path | None, typer.Option(help="A .csv, .tsv or .parquet file. Default: CSV on standard output.")]
@@ -31,6 +41,7 @@ Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
 Encoding = Annotated[str | None, typer.Option(help="Needed beyond UTF-8, UTF-16 and Windows-1252.")]
 Decimal = Annotated[str | None, typer.Option(help="The decimal mark, where the file leaves it open.")]
 DateOrder = Annotated[str | None, typer.Option(help="dmy or mdy, where the file leaves it open.")]
+Verbose = Annotated[bool, typer.Option("--verbose", callback=_show_log, help="Show the log, with any traceback.")]
 Scheduler = Annotated[str | None, typer.Option(help="Address of a Dask scheduler whose workers do the work.")]
 
 
@@ -65,6 +76,8 @@ def _batch(config: Any, base: Path, out: Path, *, only_check: bool = False) -> N
         terminal.verdicts([entry.row() for entry in entries])
         terminal.console.print(text(f"Reports: {out / 'index.html'}"))
     if any(entry.error for entry in entries):
+        if not only_check:
+            terminal.console.print(text(f"Log: {Store(out).log}"))
         raise typer.Exit(FAILED)
 
 
@@ -86,6 +99,7 @@ def run(
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
+    verbose: Verbose = False,
 ) -> None:
     """Run AutoML, retrofit it and write reports. The same command resumes a batch that was stopped."""
     from tcr_automl.batch import config
@@ -105,7 +119,7 @@ def run(
 
 
 @app.command()
-def demo(out: OutFolder = Path("runs/demo")) -> None:
+def demo(out: OutFolder = Path("runs/demo"), verbose: Verbose = False) -> None:
     """Run a batch of about a minute on data that needs no download."""
     from tcr_automl.batch import config
 
@@ -129,6 +143,7 @@ def robustness(
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
+    verbose: Verbose = False,
 ) -> None:
     """Write each row with its sensitivity, robustness and partner. Needs no Java."""
     import polars as pl
@@ -165,6 +180,7 @@ def predict(
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
+    verbose: Verbose = False,
 ) -> None:
     """Score new rows with a saved run, whatever their column order."""
     from tcr_automl.batch.predict import predict as score
@@ -181,10 +197,14 @@ def predict(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A column's name may be beyond the terminal's encoding.
+    # A request to stop unwinds as Ctrl-C does, so H2O's keys and our temporary files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))
+    logging.raiseExceptions = False  # A full disk is reported once, and not for each line of the log.
     try:
         app()
-    except (TcrError, OSError) as error:
+    except Exception as error:
         from tcr_automl.report.terminal import Terminal
 
-        Terminal().fail("Error", str(error))
-        sys.exit(BAD_INPUT)
+        is_expected = isinstance(error, TcrError | OSError)
+        Terminal().fail("Error", str(error) if is_expected else logs.trace(error))
+        sys.exit(BAD_INPUT if is_expected and not isinstance(error, ClusterError) else FAILED)

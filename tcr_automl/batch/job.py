@@ -1,6 +1,5 @@
 """One split of one dataset: AutoML, the retrofit, then the test rows. It runs here or on a Dask worker."""
 
-import tempfile
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tcr_automl import pipeline
+from tcr_automl import logs, pipeline, scratch
 from tcr_automl.analysis.baselines import baseline_predictions
 from tcr_automl.api import retrofit
 from tcr_automl.backends.h2o import all_rows, automl, frames, rest, session
@@ -20,7 +19,7 @@ from tcr_automl.batch.prepare import Prepared
 from tcr_automl.batch.splits import group_folds
 from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline, now
-from tcr_automl.errors import NotApplicable, TcrError
+from tcr_automl.errors import NotApplicable
 from tcr_automl.outcome.outcome import Outcome
 from tcr_automl.problem.models import LEADER, Term
 from tcr_automl.problem.problem import moments
@@ -38,6 +37,7 @@ from tcr_automl.verdict.paired_test import Sample
 class Job:
     data: Prepared
     number: int
+    is_remote: bool = False  # A worker outlives the batch and never learns of its end, so it keeps no H2O running.
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Done:
     number: int
     files: dict[str, bytes] = field(default_factory=dict)
     error: str | None = None
+    trace: str = ""  # It is the traceback of the error, for the log.
 
 
 def _baselines(data: Prepared, split: Split) -> dict[str, np.ndarray]:
@@ -120,7 +121,7 @@ def _tested(job: Job, split: Split, outcome: Outcome) -> BatchRun:
 
 def _retrofit(job: Job, split: Split, draft: Path) -> None:
     data, config = job.data, job.data.config
-    with session.cluster(config.h2o.url, config.h2o.memory, config.h2o.threads), ExitStack() as cleanup:
+    with session.cluster(**dict(config.h2o)), ExitStack() as cleanup:
         start = now()
         run = cleanup.enter_context(_automl(data, data.table[split.train]))
         seconds = {"automl": now() - start}
@@ -144,16 +145,12 @@ def _retrofit(job: Job, split: Split, draft: Path) -> None:
             result.write(draft, deployed, rows=config.report.rows, since=finished)
 
 
-def describe(error: Exception) -> str:
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    return str(error) if isinstance(error, TcrError) else f"{type(error).__name__}: {' '.join(lines[:2])[:500]}"
-
-
 def run_job(_: None, job: Job) -> Done:
     data, name = job.data, str(job.data.config.name)
     try:
-        with tempfile.TemporaryDirectory(prefix="tcr-run-") as scratch:
-            draft, split = Path(scratch), data.split(job.number)
+        with scratch.folder() as parent:
+            draft, split = parent / "draft", data.split(job.number)
+            draft.mkdir()
             if data.config.report.baselines_only:
                 scores = {"test": scores_on(data.rows(split.test), _baselines(data, split)), "versions": versions()}
                 folder.write_json(
@@ -162,7 +159,9 @@ def run_job(_: None, job: Job) -> Done:
                 )
             else:
                 _retrofit(job, split, draft)
-            files = filter(Path.is_file, draft.rglob("*"))
-            return Done(name, job.number, {file.relative_to(draft).as_posix(): file.read_bytes() for file in files})
+            return Done(name, job.number, folder.read_files(draft))
     except Exception as error:  # whatever one dataset does, the others go on
-        return Done(name, job.number, error=describe(error))
+        return Done(name, job.number, error=logs.describe(error), trace=logs.trace(error))
+    finally:
+        if job.is_remote:
+            session.stop_when_idle()

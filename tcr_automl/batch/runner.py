@@ -1,22 +1,26 @@
 """Runs a batch: checks every dataset, then does the splits that are not yet done."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tcr_automl import parallel
+from tcr_automl import logs, parallel, scratch
 from tcr_automl.backends.h2o import automl, session
 from tcr_automl.batch.config import Config, DatasetConfig
-from tcr_automl.batch.job import Done, Job, describe, run_job
+from tcr_automl.batch.job import Done, Job, run_job
 from tcr_automl.batch.prepare import prepare
 from tcr_automl.batch.store import Store
 from tcr_automl.errors import TcrError
 from tcr_automl.report.batch_page import Entry
+from tcr_automl.report.summary import versions
 from tcr_automl.report.terminal import Terminal
 
 OVERHEAD_SECONDS = 4
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -49,7 +53,8 @@ def check(
             if show_columns:
                 terminal.columns(entry.name, prepared.overview)
         except Exception as error:  # whatever one dataset does, the others go on
-            entry.error = describe(error)
+            entry.error = logs.describe(error)
+            log.info("%s failed its check.\n%s", entry.name, logs.trace(error))
             terminal.fail(entry.name, entry.error)
         yield dataset, entry, fingerprint
 
@@ -102,15 +107,21 @@ class Batch:
                 data = prepare(work.config, self.base)
                 if data.fingerprint != work.fingerprint:
                     raise TcrError("The data changed while the batch was running. Run the same command again.")
-            except TcrError as error:
-                self._close(name, str(error))
+            except Exception as error:  # whatever one dataset does, the others go on
+                self._take(Done(name, work.numbers[0], error=logs.describe(error), trace=logs.trace(error)))
                 continue
-            yield from (Job(data, number) for number in list(work.numbers) if name in self.pending)
+            for number in list(work.numbers):
+                if name in self.pending:
+                    log.info("%s, split %d, is next.", name, number)
+                    yield Job(data, number, is_remote=bool(self.config.scheduler))
 
     def _take(self, done: Done) -> None:
         if (work := self.pending.get(done.name)) is None:
             return
-        if not done.error:
+        if done.error:
+            log.info("%s, split %d, failed.\n%s", done.name, done.number, done.trace)
+        else:
+            log.info("%s, split %d, is done.", done.name, done.number)
             self.store.keep_split(done.name, work.fingerprint, done.number, done.files)
             work.numbers.remove(done.number)
         if done.error or not work.numbers:
@@ -129,17 +140,27 @@ class Batch:
                         self._take(done)
                         self._expect()
             except parallel.WorkersDied as error:
-                self._close(next(iter(self.pending)), str(error))
+                name, work = next(iter(self.pending.items()))
+                self._take(Done(name, work.numbers[0], error=str(error), trace=logs.trace(error)))
 
-    def run(self) -> list[Entry]:
-        with self.store.locked(), parallel.executor(self.config.scheduler, n_jobs=1) as executor:
+    def _run(self) -> None:
+        with parallel.executor(self.config.scheduler, n_jobs=1) as executor:
             self._plan()
             for name in [name for name, work in self.pending.items() if not work.numbers]:
                 self._close(name, None)
             self.store.write_index(self.entries)
+            with self.terminal.progress():
+                self._work(executor)
+
+    def run(self) -> list[Entry]:
+        scratch.sweep()
+        with self.store.locked(), logs.in_file(self.store.log):
+            log.info("Starting a batch of %d datasets with %s.", len(self.config.datasets), versions())
             try:
-                with self.terminal.progress():
-                    self._work(executor)
+                self._run()
+            except BaseException as error:
+                log.info("The batch stopped.\n%s", logs.trace(error))
+                raise
             finally:
                 session.stop()
         return self.entries

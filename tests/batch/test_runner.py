@@ -2,21 +2,26 @@
 
 import json
 import os
+import resource
+import signal
 import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
 
+import h2o
 import numpy as np
 import polars as pl
 import psutil
 import pytest
 import requests
 import yaml
-from support import COMMAND, command, houses
+from support import COMMAND, command, houses, until
+from typer.testing import CliRunner
 
 from tcr_automl import robustness_scores
 from tcr_automl.backends.h2o.frames import all_keys
+from tcr_automl.cli import app
 
 TINY = {
     "automl": {"max_models": 1, "include_algos": ["XGBoost"], "nfolds": 0},
@@ -41,16 +46,13 @@ def statuses(folder):
     return pl.read_csv(folder / "out/summary.csv")["status"].to_list()
 
 
-def until(condition):
-    end = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < end
-        time.sleep(0.02)
-    return found
-
-
 def started(arguments):
-    return psutil.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    def allow_ctrl_c():
+        """A shell starts background jobs with Ctrl-C ignored."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return psutil.Popen([*COMMAND, *map(str, arguments)], preexec_fn=allow_ctrl_c, **silent)
 
 
 def java_of(process):
@@ -89,11 +91,14 @@ def test_our_server_is_on_loopback_behind_a_password(server):
     assert server.auth[1] not in " ".join(java.cmdline())
 
 
-def test_kill_9_then_a_dead_h2o_then_resuming(tmp_path):
+def test_kill_9_then_a_dead_h2o_then_resuming(tmp_path, monkeypatch):
+    (temp_folder := tmp_path / "temp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temp_folder))
     arguments = batch(tmp_path, ["a", "b", "c"])
     process = started(arguments)
     java = java_of(process)
     until((tmp_path / "out/a/result.json").exists)
+    until(lambda: list(temp_folder.glob("*/draft")))
     process.kill()
     process.wait()
     until(lambda: gone(java))
@@ -103,6 +108,9 @@ def test_kill_9_then_a_dead_h2o_then_resuming(tmp_path):
     java = java_of(process)
     until(lambda: is_training(java))
     java.kill()
+    killed_at = time.monotonic()
+    until(lambda: "H2O died" in (tmp_path / "out/run.log").read_text())
+    assert time.monotonic() - killed_at < 10
     assert process.wait() == 1
     assert [status == "failed" for status in statuses(tmp_path)] == [False, True, False]
     assert "H2O died" in (tmp_path / "out/index.html").read_text()
@@ -110,6 +118,39 @@ def test_kill_9_then_a_dead_h2o_then_resuming(tmp_path):
     third, done = summary(tmp_path, "c"), command(*arguments)
     assert done.returncode == 0 and done.stderr.count("skipped") == 2
     assert (summary(tmp_path, "a"), summary(tmp_path, "c")) == (first, third) and "failed" not in statuses(tmp_path)
+    assert not list(temp_folder.iterdir())
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_during_automl_ends_the_batch_and_leaves_no_job_or_key(tmp_path, borrowed, stop, status):
+    def running():
+        return [job for job in h2o.api("GET /3/Jobs")["jobs"] if job["status"] == "RUNNING"]
+
+    before = all_keys()
+    process = started(batch(tmp_path, ["a", "b"], h2o=borrowed, automl={"max_runtime_secs": 100}))
+    until(lambda: any("XGBoost" in job["dest"]["name"] for job in running()))
+    process.send_signal(stop)
+    assert process.wait(60) == status
+    assert "b, split 0" not in (tmp_path / "out/run.log").read_text()
+    assert not running() and all_keys() == before
+
+
+def test_the_traceback_of_an_unexpected_error_is_in_the_log_and_verbose_shows_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("tcr_automl.batch.job.scores_on", lambda *_: 1 / 0)
+    arguments = list(map(str, batch(tmp_path, ["a"], **BASELINES)))
+    brief, verbose = (CliRunner().invoke(app, arguments + flags) for flags in ([], ["--verbose"]))
+    assert brief.exit_code == 1 and "ZeroDivisionError" in brief.stderr and "run.log" in brief.stderr
+    assert "Traceback" not in brief.stderr and "in run_job" in verbose.stderr
+    assert (tmp_path / "out/run.log").read_text().count("in run_job") == 2
+
+
+def test_a_disk_without_room_is_named_and_no_draft_stays(tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+
+    done = command(*batch(tmp_path, ["a"], **BASELINES), preexec_fn=limit_files)
+    assert f"Cannot write to {tmp_path / 'out'}" in done.stderr and "Traceback" not in done.stderr
+    assert not list(tmp_path.rglob(".tcr-*"))
 
 
 def test_a_borrowed_cluster_changes_failures_and_predictions(tmp_path, borrowed, stacked):
@@ -229,6 +270,8 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(tmp_path, borrow
         victim.kill()
         assert process.wait() == 0
         until(lambda: gone(java))
+        survivors = map(psutil.Process, client.run(os.getpid).values())
+        assert "java" not in [child.name() for worker in survivors for child in worker.children(recursive=True)]
 
     (local := tmp_path / "local").mkdir()
     assert command(*batch(local, ["a", "b"], h2o=borrowed)).returncode == 0
