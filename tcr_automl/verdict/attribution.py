@@ -1,10 +1,12 @@
-"""Where the gain came from: the steps from the source to the model that is handed back."""
+"""Where the gain came from: the steps from the source to the model that is handed back, and the weightings."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from tcr_automl.verdict.paired_test import Sample
+from tcr_automl.verdict.decision import WORTHWHILE
+from tcr_automl.verdict.paired_test import LEVEL, Sample
 
 
 @dataclass(frozen=True)
@@ -34,3 +36,31 @@ def attribute(sample: Sample, steps: Steps, control_seeds: list[np.ndarray]) -> 
         "stack": gain(steps.stack, steps.challenger),
         "seed_noise": float(np.std(log_scores, ddof=1)) if len(log_scores) > 1 else None,
     }
+
+
+@dataclass(frozen=True)
+class WeightingEffect:
+    gain: float  # It is over the control.
+    finding: Literal["helped", "hurt", "no clear effect"]
+
+
+def weighting_effects(
+    sample: Sample, weighted: dict[str, np.ndarray], control: np.ndarray, placebo: np.ndarray, seed_noise: float
+) -> dict[str, WeightingEffect]:
+    """A weighting helped if it beats both the control and the placebo. Predictions have a row for each seed.
+
+    The methods share one 5% chance of a false claim (Bonferroni's rule), since the best of several always looks good.
+    """
+
+    def beats(new: np.ndarray, old: np.ndarray) -> bool:
+        seed_variance = seed_noise**2 * (1 / len(new) + 1 / len(old))
+        gain = sample.gain(new, old).widened(seed_variance, lasting=1.0)
+        return gain.value >= WORTHWHILE and gain.p_value() < LEVEL / len(weighted)
+
+    def effect(predictions: np.ndarray) -> WeightingEffect:
+        gain = sample.gain(predictions, control).value
+        if beats(predictions, control) and beats(predictions, placebo):
+            return WeightingEffect(gain, "helped")
+        return WeightingEffect(gain, "hurt" if beats(control, predictions) else "no clear effect")
+
+    return {method: effect(predictions) for method, predictions in weighted.items()}
