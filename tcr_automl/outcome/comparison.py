@@ -1,5 +1,6 @@
 """The tables that say what was tried."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from tcr_automl.search.study import Trial
 from tcr_automl.search.trainer import CONTROL, Candidate
 from tcr_automl.verdict.paired_test import Sample
 
-NUMBERS = ("mae", "rmse", "r2", "gain", "gain_low", "gain_high", "seconds")
+FULL_CONTROL = "control on all rows"  # It has a row where the weightings, and their control, had only a sample.
+NUMBERS = ("score", "mae", "rmse", "r2", "gain", "gain_low", "gain_high", "gain_over_leader", "seconds")
 SCHEMA: dict[str, Any] = {
     "method": pl.String,
     "setting": pl.String,
@@ -36,13 +38,16 @@ def table(rows: list[dict[str, Any]], winner: str) -> pl.DataFrame:
     return pl.DataFrame([blank | row | {"winner": row["method"] == winner} for row in rows], schema=SCHEMA)
 
 
-def scored(sample: Sample, predictions: np.ndarray, control: np.ndarray | None) -> dict[str, Any]:
-    """Errors, and the gain over the control on the seeds that both have."""
-    row = summary(sample.y, predictions, sample.weights)
-    if control is None:
-        return row
-    seeds = len(predictions) if predictions.ndim == 2 else None
-    return row | sample.gain(predictions, np.atleast_2d(control)[:seeds]).as_dict()
+def scored(
+    sample: Sample, predictions: np.ndarray, control: np.ndarray | None, leader: np.ndarray | None
+) -> dict[str, Any]:
+    """The run's own score, the usual errors, and the gains over the control and over the leader."""
+    row = {"score": sample.score(predictions)} | summary(sample.y, predictions, sample.weights)
+    if control is not None:
+        row |= sample.gain(predictions, control).as_dict()
+    if leader is not None:
+        row["gain_over_leader"] = sample.gain(predictions, leader).value
+    return row
 
 
 def baseline_row(role: str, baseline: Baseline, measured: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -55,28 +60,28 @@ def baseline_row(role: str, baseline: Baseline, measured: dict[str, Any] | None 
     return {"method": role, "setting": baseline.name, "reason": reason} | scores
 
 
-def method_rows(
-    sample: Sample, measured: dict[str, Measured], searches: list[list[Trial]], planned: dict[str, int], note: str
-) -> list[dict[str, Any]]:
-    control = np.array(measured[CONTROL].predictions) if measured[CONTROL].predictions else None
-    rows = []
-    for method in sorted(measured, key=lambda name: (name != CONTROL, name != "placebo")):
-        own = [[one for one in trials if one.candidate.method == method and not one.refining] for trials in searches]
-        best, outcome = chosen(searches[0], method), measured[method]
-        done = sum(trial.status == "ok" for trial in own[0])
-        row: dict[str, Any] = {"method": method, "setting": best.label if best else "", "trials": done}
-        row |= {"seconds": outcome.seconds + sum(trial.seconds for trials in own for trial in trials)}
-        if outcome.predictions:
-            short = (
-                f"the budget allowed {done} of its {planned[method]} settings" if done < planned.get(method, 0) else ""
-            )
-            row |= scored(sample, np.array(outcome.predictions), control) | {
-                "reason": "; ".join(filter(None, (short, note)))
-            }
-        else:
-            row |= {"status": outcome.status, "reason": outcome.reason}
-        rows.append(row)
-    return rows
+def _scored_setting(searches: list[list[Trial]], method: str) -> str:
+    """The setting behind a method's score. Under nested cross-validation, each fold has chosen its own."""
+    scored_searches = searches[1:] or searches
+    labels = Counter(best.label for trials in scored_searches if (best := chosen(trials, method)))
+    if len(labels) <= 1:
+        return next(iter(labels), "")
+    counted = (f"{label} ({count} of {len(scored_searches)})" for label, count in labels.most_common())
+    return f"each fold's own best: {'; '.join(counted)}"
+
+
+def method_row(
+    method: str, measured: Measured, searches: list[list[Trial]], planned: int, scores: dict[str, Any] | None, note: str
+) -> dict[str, Any]:
+    """A weighting, the control or the placebo. `planned` is the number of settings that it had to try."""
+    own = [[one for one in trials if one.candidate.method == method and not one.refining] for trials in searches]
+    done = sum(trial.status == "ok" for trial in own[0])
+    seconds = measured.seconds + sum(trial.seconds for trials in own for trial in trials)
+    row = {"method": method, "setting": _scored_setting(searches, method), "trials": done, "seconds": seconds}
+    if scores is None:
+        return row | {"status": measured.status, "reason": measured.reason}
+    short = f"the budget allowed {done} of its {planned} settings" if done < planned else ""
+    return row | scores | {"reason": "; ".join(filter(None, (short, note)))}
 
 
 def describe(candidate: Candidate, rounds: int) -> str:
