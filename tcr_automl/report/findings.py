@@ -10,17 +10,24 @@ import numpy as np
 import polars as pl
 
 from tcr_automl.analysis.baselines import baseline_predictions, check_names
+from tcr_automl.analysis.importance import permutation_importance
 from tcr_automl.boosting.rows import Rows
+from tcr_automl.boosting.splits import some
+from tcr_automl.clock import Deadline
 from tcr_automl.errors import NotApplicable, TcrError, suggestion
 from tcr_automl.outcome import comparison
 from tcr_automl.outcome.outcome import Outcome
 from tcr_automl.problem.problem import Problem
+from tcr_automl.report.advice import Adviser, Interface
 from tcr_automl.robustness.scores import robustness_scores
+from tcr_automl.verdict.attribution import WeightingEffect, weighting_effects
 from tcr_automl.verdict.paired_test import Sample
 
 ANALYSES = ("misalignment", "adversarial", "proxies")
 TEST_ROWS_DRAWN = 1000
 MOST_CELLS_FOR_TEST_CURVE = 3_000_000
+IMPORTANCE_ROWS, IMPORTANCE_SECONDS = 1000, 0.4  # These rank the leading columns, and keep the report quick.
+ESTIMATOR_ENGINE = "XGBRegressor"
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,16 @@ class BatchRun:
     test: Rows
     test_sample: Sample
     test_predictions: dict[str, np.ndarray]
+    places: pl.Series | None = None  # They are the training frame's rows as the user finds them, such as "line 12".
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """Rows that the judged models were not trained on, with the leader's and the new model's predictions."""
+
+    name: str
+    sample: Sample
+    predictions: dict[str, np.ndarray]
 
 
 class Findings:
@@ -56,6 +73,54 @@ class Findings:
     def positions(self) -> np.ndarray:
         """The same for the rows that were trained on."""
         return np.asarray(self.row_numbers[self.problem.positions])
+
+    def place(self, at: int) -> str:
+        """Where the user finds one of the rows that were trained on."""
+        if self.batch and self.batch.places is not None:
+            return str(self.batch.places[int(self.problem.positions[at])])
+        return f"row {self.positions[at]}"
+
+    @cached_property
+    def weighting_effects(self) -> dict[str, WeightingEffect]:
+        """By method. None can be tested without the control and the placebo."""
+        outcome, known = self.outcome, self.outcome.predictions
+        if outcome.sample is None or "control" not in known or "placebo" not in known:
+            return {}
+        weighted = {method: known[method] for method in outcome.options.grids if method in known}
+        seed_noise = outcome.attribution["seed_noise"] or 0.0
+        return weighting_effects(outcome.sample, weighted, known["control"], known["placebo"], seed_noise)
+
+    @cached_property
+    def advice(self) -> list[str]:
+        """What to try next, and what the verdict does not cover."""
+        is_estimator = self.outcome.setup.engine.name == ESTIMATOR_ENGINE
+        interface: Interface = "batch" if self.batch else "estimator" if is_estimator else "retrofit"
+        return Adviser(self.outcome, self.weighting_effects, interface).sentences()
+
+    @cached_property
+    def unseen(self) -> Unseen | None:
+        """A batch's test rows, or else the confirmation rows."""
+        outcome = self.outcome
+        if self.batch:
+            name, sample, known = "test rows", self.batch.test_sample, self.batch.test_predictions
+        elif outcome.sample:
+            name, sample, known = "held-out rows", outcome.sample, outcome.predictions
+        else:
+            return None
+        roles = [role for role in ("leader", "stack" if "stack" in known else "challenger") if role in known]
+        return Unseen(name, sample, {role: known[role] for role in roles}) if roles else None
+
+    @cached_property
+    def importance(self) -> dict[str, Any] | None:
+        """How far the portable model's error rises when a column is shuffled, on a sample of the `unseen` rows."""
+        outcome, portable = self.outcome, getattr(self.outcome, "portable", None)
+        if portable is None or outcome.confirmation is None or self.unseen is None:
+            return None
+        counted = some(np.flatnonzero(self.unseen.sample.weights), IMPORTANCE_ROWS, outcome.options.seed)
+        rows = self.batch.test[counted] if self.batch else self.problem.rows[outcome.confirmation.rows[counted]]
+        rises = permutation_importance(portable.predict, rows, outcome.loss, Deadline.after(IMPORTANCE_SECONDS))
+        is_unseen = bool(self.batch or self.problem.holdout)
+        return {"model": "portable", "rows": len(rows), "rows_are_unseen": is_unseen, "error_rises": rises}
 
     @property
     def unseen_features(self) -> pl.DataFrame | None:
@@ -115,11 +180,13 @@ class Findings:
             start = time.perf_counter()
             try:
                 if outcome.confirmation is None or outcome.sample is None:
-                    raise NotApplicable("the search set no rows aside")
+                    raise NotApplicable("the run ended before any rows were held out")
                 rows = self.problem.rows
                 splits = outcome.confirmation.splits
                 parts = [baseline_predictions(name, rows[one.train], rows.features[one.test], tau) for one in splits]
-                row |= comparison.scored(outcome.sample, np.concatenate(parts), outcome.predictions.get("control"))
+                known = outcome.predictions
+                control = known.get(comparison.FULL_CONTROL, known.get("control"))
+                row |= comparison.scored(outcome.sample, np.concatenate(parts), control, known.get("leader"))
             except NotApplicable as error:
                 row |= {"status": "not applicable", "reason": str(error)}
             added = comparison.table([row | {"seconds": time.perf_counter() - start}], winner="")
