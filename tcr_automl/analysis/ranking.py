@@ -1,4 +1,4 @@
-"""The TCR paper's points ranking of methods across datasets (its Figures 9 and 10)."""
+"""The TCR paper's points ranking of methods across datasets (its Figure 10), with a placebo among them."""
 
 from collections import defaultdict
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tcr_automl.weightings.registry import METHODS
+from tcr_automl.weightings.tcr import PLACEBO
 
 METRICS = ("mae", "rmse", "r2")
 Gains = dict[str, np.ndarray]  # by method, one per metric
@@ -17,17 +18,11 @@ def _gains(row: dict[str, Any], control: dict[str, Any]) -> np.ndarray | None:
     return np.array([1 - row["mae"] / control["mae"], 1 - row["rmse"] / control["rmse"], row["r2"] - control["r2"]])
 
 
-def run_gains(run: dict[str, Any], *, tuned: bool) -> Gains:
-    """Each method's first setting, which nothing chose; if `tuned`, also its best, from the confirmation rows."""
-    first: dict[str, dict[str, Any]] = {}
-    for trial in run["trials"]:
-        first.setdefault(trial["method"], trial)
-    measured = {row["method"]: row for row in run["comparison"]}
-    found = {name: _gains(first[name], first["control"]) for name in METHODS if name in first}
-    if tuned:
-        tunable = [name for name in found if len(METHODS[name].grid) > 1]
-        found |= {f"{name} (best)": _gains(measured[name], measured["control"]) for name in tunable}
-    return {name: np.zeros(len(METRICS)) if gain is None else gain for name, gain in found.items()}
+def run_gains(run: dict[str, Any]) -> Gains:
+    """The gains of each weighting and of the placebo over the control, all on the run's confirmation rows."""
+    rows = {row["method"]: row for row in run["comparison"]}
+    gains = {name: _gains(rows[name], rows["control"]) for name in (*METHODS, PLACEBO.name) if name in rows}
+    return {name: np.zeros(len(METRICS)) if gain is None else gain for name, gain in gains.items()}
 
 
 def points(datasets: list[list[Gains]]) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """A batch at a glance: its index page and its summary table."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +10,19 @@ import polars as pl
 from tcr_automl.analysis import ranking
 from tcr_automl.analysis.factor_guide import LEAST_DATASETS, fit_guide
 from tcr_automl.report.html import page
+from tcr_automl.report.terminal import STATUS_TITLES
 
 TEXTS = ("dataset", "status", "verdict", "error", "metric")
-NUMBERS = ("gain", "gain_low", "gain_high", "test_gain", "automl_seconds", "robustness_seconds", "retrofit_seconds")
+NUMBERS = (
+    "gain",
+    "gain_low",
+    "gain_high",
+    "test_gain",
+    "automl_seconds",
+    "robustness_seconds",
+    "retrofit_seconds",
+    "least_gain",
+)
 
 
 @dataclass
@@ -50,7 +61,7 @@ class Entry:
         if self.error or not (runs := self.retrofits):
             return row
         row |= {"verdict": runs[0]["verdict"], "metric": runs[0]["metric"]}
-        row |= {name: (runs[0]["evidence"] or {}).get(name) for name in ("gain", "gain_low", "gain_high")}
+        row |= {name: (runs[0]["evidence"] or {}).get(name) for name in ("gain", "gain_low", "gain_high", "least_gain")}
         row["promoted_splits"] = sum(run["promoted"] for run in runs)
         row["test_gain"] = float(np.mean([run["test"]["gain"] if run["promoted"] else 0 for run in runs]))
         for column, part in (("automl", "automl"), ("robustness", "robustness"), ("retrofit", "total")):
@@ -69,10 +80,17 @@ def summary_table(entries: list[Entry]) -> pl.DataFrame:
 
 def render(entries: list[Entry]) -> str:
     done = [entry.retrofits for entry in entries if entry.retrofits and not entry.error]
-    rankings = {
-        title: ranking.points([[ranking.run_gains(run, tuned=tuned) for run in runs] for runs in done])
-        for title, tuned in (("Conservative settings", False), ("With each method's best setting", True))
-    }
+    points = ranking.points([[ranking.run_gains(run) for run in runs] for runs in done])
+    # Summaries of format 1 have no test of the weightings.
+    effects = [runs[0]["weightings"]["effects"] for runs in done if "weightings" in runs[0]]
     return page(
-        "index.html", entries=entries, done=len(done), rankings=rankings, guide=fit_guide(done), least=LEAST_DATASETS
+        "index.html",
+        entries=entries,
+        done=len(done),
+        points=points,
+        tested=Counter(method for own in effects for method in own),
+        helped=Counter(method for own in effects for method, effect in own.items() if effect["finding"] == "helped"),
+        statuses=STATUS_TITLES,
+        guide=fit_guide(done),
+        least=LEAST_DATASETS,
     )

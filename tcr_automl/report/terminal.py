@@ -17,6 +17,7 @@ from rich.text import Text
 if TYPE_CHECKING:
     from tcr_automl.data.overview import ColumnOverview
 
+STATUS_TITLES = {"kept the leader": "kept AutoML's best"}  # The keys are as in summary.csv.
 STYLES = {"promoted": "green", "failed": "red"}
 UNWRAPPED_WIDTH = 1000  # In a file or a pipe, a table keeps each of its rows on one line.
 
@@ -83,12 +84,17 @@ class Terminal:
         console.print(table)
 
     def verdicts(self, rows: list[dict[str, Any]]) -> None:
-        table = Table(
-            "Dataset", "Result", "Gain over the leader (95% interval)", "On test rows", box=None, pad_edge=False
-        )
+        from tcr_automl.verdict.wording import change, percent  # It loads XGBoost, which other commands need not.
+
+        headings = ("Dataset", "Result", "New model's error against AutoML's best", "On test rows")
+        table = Table(*headings, box=None, pad_edge=False)
         table.columns[0].overflow = "fold"
         for row in rows:
-            gain = "" if row["gain"] is None else "{gain:+.1%} ({gain_low:+.1%} to {gain_high:+.1%})".format(**row)
-            test = f"{row['test_gain']:+.1%}" if row["promoted_splits"] else ""
-            table.add_row(text(row["dataset"]), text(row["status"], STYLES.get(row["status"], "")), gain, test)
+            status, gain = row["status"], "" if row["gain"] is None else change(row["gain"])
+            if status == "promoted" and row["least_gain"] is not None:
+                gain += f" (at least {percent(row['least_gain'])})"
+            test = change(row["test_gain"]) if row["promoted_splits"] else ""
+            table.add_row(
+                text(row["dataset"]), text(STATUS_TITLES.get(status, status), STYLES.get(status, "")), gain, test
+            )
         Console().print(table)

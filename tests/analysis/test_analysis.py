@@ -90,3 +90,10 @@ def test_the_guide_seeds_the_search_only_if_it_beats_a_constant(monkeypatch):
 
 def test_the_shipped_guide_answers():
     assert 0.1 <= tcr_automl.suggest_factor(X, Y, metric="MAE") <= 0.95
+
+
+def test_the_ranking_takes_every_score_from_the_confirmation_rows_and_has_the_placebo():
+    scores = {"control": 10, "placebo": 9, "tcr": 8, "challenger": 5}
+    rows = [{"method": method, "mae": error, "rmse": error, "r2": -error} for method, error in scores.items()]
+    gains = ranking.run_gains({"comparison": rows})
+    assert {method: gain[0] for method, gain in gains.items()} == pytest.approx({"tcr": 0.2, "placebo": 0.1})
