@@ -40,6 +40,8 @@ class Prepared:
     formats: dict[str, Format] = field(default_factory=dict)  # how each column of `table` was written
     lines: np.ndarray | None = None  # each row's line in its own file, or its row in a sheet, counted from 1
     overview: list[ColumnOverview] = field(default_factory=list)  # only if `prepare` was asked for it
+    line_word: str = "line"  # a sheet or a Parquet file has rows instead
+    files: pl.Series | None = None  # each training row's file, where there are several
 
     @property
     def target(self) -> str:
@@ -61,6 +63,12 @@ class Prepared:
         part, weights = self.table[which], self.config.weights_column
         own = part[weights].fill_null(0).to_numpy() if weights else np.ones(part.height)
         return Rows(part[self.predictors], part[self.target].to_numpy(), own)
+
+    def places(self, which: np.ndarray) -> pl.Series:
+        """Where the user finds these training rows, such as 'line 12' or 'line 12 of may.csv'."""
+        lines = self.row_numbers + 1 if self.lines is None else self.lines
+        places = f"{self.line_word} " + pl.Series(lines[which]).cast(pl.String)
+        return places if self.files is None else places + " of " + self.files[which]
 
     @property
     def groups(self) -> np.ndarray | None:
@@ -182,6 +190,8 @@ def prepare(config: DatasetConfig, folder: Path, *, with_overview: bool = False)
         formats=formats,
         lines=lines,
         overview=overview(dataset, {name: key for key, name in jobs.items()}) if with_overview else [],
+        line_word=dataset.raw.line_word,
+        files=dataset.raw.files,
     )
     _check(prepared)
     return prepared

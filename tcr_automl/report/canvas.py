@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-BLUE, ORANGE, GREY, GREEN = "#1f6fb2", "#d9730d", "#7a828c", "#1a7f4b"
+BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#7a828c"
 STYLE: Any = {
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -39,6 +39,13 @@ def short(value: float, _: object = None) -> str:
     return f"{value + 0.0:.5g}"
 
 
+def legend_above(axes: Axes) -> None:
+    """There it covers no data."""
+    axes.legend(
+        loc="lower left", bbox_to_anchor=(0, 0.99), ncols=3, borderaxespad=0, columnspacing=1, handletextpad=0.4
+    )
+
+
 def chart(description: str, *, left: float = 0.16, bottom: float = 0.17, height: float = 2.9) -> Callable[..., Any]:
     """Turns a function that draws on axes into one that returns an SVG. Fixed margins keep it quick."""
 
@@ -49,7 +56,7 @@ def chart(description: str, *, left: float = 0.16, bottom: float = 0.17, height:
             with mpl.rc_context(STYLE | salt), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
                 figure, text = Figure(figsize=(4.4, height)), io.StringIO()
-                axes: Axes = figure.add_axes((left, bottom, 0.97 - left, 0.96 - bottom))
+                axes: Axes = figure.add_axes((left, bottom, 0.97 - left, 0.91 - bottom))
                 for axis in (axes.xaxis, axes.yaxis):
                     axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
                     axis.set_major_formatter(FuncFormatter(short))

@@ -1,102 +1,109 @@
-"""The report on one dataset."""
+"""The report on one dataset. Its figures come from the summary, and its charts from the findings."""
 
+from collections import defaultdict
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 from tcr_automl.analysis.misalignment import LABELS
-from tcr_automl.report import row_charts, search_charts
+from tcr_automl.boosting.losses import Pinball, estimates_mean
+from tcr_automl.outcome.comparison import FULL_CONTROL
+from tcr_automl.report import data_rows, glossary, row_charts, search_charts
 from tcr_automl.report.findings import Findings
 from tcr_automl.report.html import cell, page
 
-ROWS_SHOWN, COLUMNS_SHOWN = 8, 40
+USUAL_ERRORS = {"rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 
 
-def _search(findings: Findings, summary: dict[str, Any]) -> dict[str, Any]:
+def _search(findings: Findings, titles: dict[str, str]) -> dict[str, Any]:
     outcome, label = findings.outcome, findings.outcome.loss.label
     tcr, dense = (search_charts.trial_gains(outcome.trials, method) for method in ("tcr", "denseweight"))
-    start = search_charts.first_step(summary)
+    finished = outcome.trials.filter(status="ok")
     found: dict[str, Any] = {
-        "gain_steps": start and search_charts.gain_steps(summary, label, *start),
-        "steps_from": start and start[0],
         "tcr": {(row["factor"], row["fraction"]): row["gain"] for row in tcr.iter_rows(named=True)},
         "alpha_curve": dense.height and search_charts.alpha_curve(dense, label),
-        "best_over_time": outcome.trials["score"].count() and search_charts.best_over_time(outcome.trials, label),
-        "boxes": [],
+        "best_over_time": finished.height and search_charts.best_over_time(finished, label),
+        "has_tuning": finished["refining"].any(),
+        "boxes": {},
     }
-    if outcome.sample and "control" in outcome.predictions:
-        differences = search_charts.paired_differences(outcome.sample, outcome.predictions)
-        found["boxes"] = [search_charts.boxes(own, measure) for measure, own in differences.items() if own]
+    if outcome.sample and findings.weighting_effects:
+        compared = {
+            titles.get(name, name): outcome.predictions[name] for name in ("placebo", *findings.weighting_effects)
+        }
+        blocks = search_charts.blocks_of(outcome.sample)
+        differences = search_charts.paired_differences(outcome.sample, blocks, compared, outcome.predictions["control"])
+        found["boxes"] = {measure: search_charts.boxes(own, measure) for measure, own in differences.items()}
+        found["blocks"] = len(blocks)
     return found
 
 
-def _robustness(findings: Findings) -> list[Any]:
+def _robustness(findings: Findings) -> dict[str, Any] | None:
     if findings.outcome.robustness is None:
-        return []
+        return None
     series = {"training rows": findings.outcome.robustness["robustness"].to_numpy()}
     if findings.test_robustness is not None:
         series["test rows" if findings.batch else "holdout rows"] = findings.test_robustness
-    return [row_charts.robustness_curve(series), row_charts.robustness_histogram(series)]
+    charts = {"curve": row_charts.robustness_curve(series), "histogram": row_charts.robustness_histogram(series)}
+    return charts | {"has_unseen": len(series) > 1}
 
 
-def _residuals(findings: Findings) -> dict[str, Any] | None:
-    outcome, target = findings.outcome, cell(findings.outcome.setup.target)
-    if findings.batch:
-        y, known, where = findings.batch.test.y, findings.batch.test_predictions, "test rows"
-    elif outcome.sample:
-        y, known, where = outcome.sample.y, outcome.predictions, "confirmation rows"
-    else:
+def _errors(
+    findings: Findings, summary: dict[str, Any], titles: dict[str, str], *, rows: bool
+) -> dict[str, Any] | None:
+    """Charts in which a point is one of the user's rows are drawn only if `rows` allows it."""
+    if (unseen := findings.unseen) is None:
         return None
-    pair = "leader" if "leader" in known else "control", "stack" if outcome.stack else "challenger"
-    names = [name for name in pair if name in known]
-    if not (series := {name: np.atleast_2d(known[name])[0] for name in names}):
-        return None
-    charts = [
-        row_charts.residual_scatter(y, series, target),
-        row_charts.residual_histogram(y, series),
-        row_charts.normal_quantiles(y, series),
-        row_charts.error_by_range(y, series, target),
-    ]
-    return {"charts": charts, "where": f"{len(y):,} {where}", "names": names}
-
-
-def _data_rows(findings: Findings) -> dict[str, Any] | None:
-    outcome = findings.outcome
-    if outcome.problem is None:
-        return None
-    features, y = outcome.problem.rows.features[:, :COLUMNS_SHOWN], outcome.problem.rows.y
-
-    def row(at: int) -> dict[str, Any]:
-        return {"position": int(findings.positions[at]), "y": float(y[at]), "cells": features.row(at)}
-
-    pairs: dict[frozenset[int], dict[str, Any]] = {}
-    if outcome.robustness is not None:
-        least = outcome.robustness.with_row_index().sort("robustness", "index").head(2 * ROWS_SHOWN)
-        for at, robustness, partner in least.select(pl.col("index", "robustness", "partner")).iter_rows():
-            pairs.setdefault(
-                frozenset((at, partner)), {"robustness": robustness, "row": row(at), "partner": row(partner)}
-            )
-    residuals = np.full(1, np.nan) if outcome.residuals is None else outcome.residuals
-    largest = [int(at) for at in np.argsort(-np.abs(residuals))[:ROWS_SHOWN] if not np.isnan(residuals[at])]
+    outcome, counted = findings.outcome, unseen.sample.weights > 0
+    y, target, loss = unseen.sample.y[counted], cell(outcome.setup.target), outcome.loss
+    series = {titles[name]: predicted[counted] for name, predicted in unseen.predictions.items()}
+    deciles = {titles[name]: own["groups"] for name, own in summary["deciles"]["models"].items()}
+    quantile = loss.quantile if isinstance(loss, Pinball) else None
     return {
-        "columns": features.columns,
-        "hidden": outcome.problem.rows.features.width - features.width,
-        "pairs": list(pairs.values())[:ROWS_SHOWN],
-        "missed": [row(at) | {"residual": float(residuals[at])} for at in largest],
-        "covered": int(np.count_nonzero(~np.isnan(residuals))),
+        "quantile": quantile,
+        "estimates_mean": estimates_mean(outcome.setup.recipe.params),
+        "is_weighted": (unseen.sample.weights[counted] != 1).any(),
+        "deciles": row_charts.quantile_coverage(deciles, quantile)
+        if quantile
+        else row_charts.calibration(deciles, target),
+        "histogram": row_charts.residual_histogram(y, series),
+        "by_range": row_charts.error_by_range(y, series, target),
+        "scatter": rows and row_charts.residual_scatter(y, series, target),
+        "normal": rows and row_charts.normal_quantiles(y, series),
+        "points": row_charts.POINTS,
     }
 
 
+def _by_kind(members: list[dict[str, Any]]) -> dict[str, float]:
+    coefficients: dict[str, float] = defaultdict(float)
+    for member in members:
+        coefficients[member["kind"]] += member["coefficient"]
+    return coefficients
+
+
 def render(findings: Findings, summary: dict[str, Any], params: dict[str, dict[str, Any]], *, rows: bool) -> str:
+    """Without `rows`, the page holds no cell of the user's rows."""
+    outcome, setup = findings.outcome, findings.outcome.setup
+    titles, names = glossary.titles(outcome), [setup.target, *summary["data"]["columns"]]
+    compared = {row["method"]: row for row in summary["comparison"]}
+    weightings = [name for name in compared if name in ("control", "placebo", *outcome.options.grids)]
+    repeated = (FULL_CONTROL, "source") if setup.source.name == setup.leader.name else (FULL_CONTROL,)
     return page(
         "dataset.html",
         run=summary,
-        metric=findings.outcome.loss.label,
-        search=_search(findings, summary),
+        metric=outcome.loss.label,
+        other_errors={name: label for name, label in USUAL_ERRORS.items() if name != outcome.loss.name},
+        titles=titles,
+        glossary=glossary,
+        compared=compared,
+        models=[name for name in compared if name not in (*weightings, *repeated)],
+        weightings=weightings,
+        members=_by_kind(summary["members"]),
+        leader_notes=[note for note in setup.notes if setup.leader.name in note],
+        notes=[note if rows else data_rows.without_cells(note, names) for note in summary["notes"]],
+        in_batch=findings.batch is not None,
+        is_nested=bool(outcome.confirmation and outcome.confirmation.nested),
+        search=_search(findings, titles),
         robustness=_robustness(findings),
-        residuals=_residuals(findings),
-        data_rows=_data_rows(findings) if rows else None,
+        errors=_errors(findings, summary, titles, rows=rows),
+        data_rows=data_rows.shown_rows(findings) if rows else None,
         params=params,
         subsets=LABELS,
     )
