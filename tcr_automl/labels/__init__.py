@@ -1,0 +1,1 @@
+"""Finds the labels that are most likely to be wrong."""
