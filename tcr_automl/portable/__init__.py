@@ -1,0 +1,1 @@
+"""Our own natively trained members, which predict with no JVM."""
