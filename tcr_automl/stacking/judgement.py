@@ -14,6 +14,7 @@ from tcr_automl.stacking.baselines import Baselines
 from tcr_automl.stacking.final_fits import FinalFits
 from tcr_automl.stacking.finalists import PATIENCE
 from tcr_automl.verdict.decision import WALK, WALK_FROM_PARTS, Decision, Evidence, decide
+from tcr_automl.verdict.looks import Look
 from tcr_automl.verdict.paired_test import Sample
 
 
@@ -54,6 +55,7 @@ def judge(
     baselines: Baselines,
     fits: FinalFits,
     options: Options,
+    look: Look,
     deadline: Deadline,
 ) -> Judgement:
     mix = fits.mix if options.stack else None
@@ -69,6 +71,7 @@ def judge(
         luck=baselines.luck,
         estimates_mean=estimates_mean(setup.recipe.params),
         with_copies=with_copies,
+        level=look.level,
     )
     decision = decide(evidence, options.min_gain)
     if not decision.promoted or decision.contender.step is None:

@@ -1,12 +1,13 @@
 """Decides, from predictions for the confirmation rows alone, which model to hand back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Literal
 
 import numpy as np
 
+from tcr_automl.verdict.looks import FIRST_LEVEL
 from tcr_automl.verdict.luck import Luck
 from tcr_automl.verdict.paired_test import Gain, Sample
 
@@ -32,6 +33,7 @@ class Evidence:
     luck: Luck | None = None  # There is none when the deployed models are themselves judged.
     estimates_mean: bool = True
     with_copies: Sample | None = None  # It also counts the rows whose copy was trained on, as new rows may repeat too.
+    level: float = FIRST_LEVEL
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def _contender(evidence: Evidence, predictions: np.ndarray, step: float | None) 
     gain = luck.allowed_for(sample, predictions, leader, step or 1.0) if luck else sample.gain(predictions, leader)
     total_is_kept = not evidence.estimates_mean or keeps_total(sample, predictions, leader)
     with_copies = evidence.with_copies.gain(predictions, leader) if evidence.with_copies else gain
-    return Contender(step, predictions, gain, total_is_kept, with_copies.log_ratio)
+    return Contender(step, predictions, replace(gain, level=evidence.level), total_is_kept, with_copies.log_ratio)
 
 
 def _stacks(evidence: Evidence) -> Iterator[Contender]:

@@ -24,6 +24,7 @@ class Gain:
     error: float = 0.0
     freedom: float = 1e6
     lasting: float = 1.0  # Only this share of a gain is sure to last when both models get more rows.
+    level: float = LEVEL  # The one-sided test has this level.
 
     def _quantile(self, probability: float) -> float:
         log_ratio = self.log_ratio + float(stdtrit(self.freedom, probability)) * self.error
@@ -44,7 +45,7 @@ class Gain:
     @property
     def least(self) -> float:
         """The largest gain that the one-sided test proves."""
-        return self._quantile(LEVEL)
+        return self._quantile(self.level)
 
     def p_value(self, above: float = 0.0) -> float:
         """The chance of a gain this large if the true one were only `above`."""
