@@ -22,7 +22,8 @@ from tcr_automl.search.members import CHALLENGER, Selection, TreeMember
 from tcr_automl.search.plan import OVERTIME, WORTH_SAMPLING, Plan
 from tcr_automl.search.study import FIT_ERRORS, failure
 from tcr_automl.search.trainer import CONTROL, Candidate
-from tcr_automl.stacking.finalists import Confirmed, Finalist, Fitter, Sizer, TreeFinalist
+from tcr_automl.stacking.finalists import Confirmed, Finalist, Fitter, Sizer, StandIn, TreeFinalist
+from tcr_automl.stacking.native_mix import SplitFits
 
 Value = TypeVar("Value")
 PLANNED_SHARE = 0.88  # Jobs never fill the lanes exactly, and their times are estimates.
@@ -52,6 +53,7 @@ class FinalFits:
     unweighted: np.ndarray | None
     control: np.ndarray | None  # They are given where the search's control had fewer rows.
     notes: tuple[str, ...]
+    by_split: tuple[SplitFits, ...]
 
 
 def _pace(plan: Plan, selection: Selection, deadline: Deadline) -> float:
@@ -75,6 +77,10 @@ def _finished(future: Future[Value]) -> Value | None:
     with suppress(TcrError, *FIT_ERRORS):
         return future.result()
     return None
+
+
+def _joined(stand_ins: dict[Split, StandIn]) -> np.ndarray:
+    return np.concatenate([stand_in.predictions for stand_in in stand_ins.values()])
 
 
 def _normalised(shares: dict[str, float], available: set[str]) -> dict[str, float]:
@@ -126,29 +132,29 @@ class _Jobs:
 
         return trainer.pool.submit(lambda: np.concatenate([predict(own[CHALLENGER], one) for own, one in self.splits]))
 
-    def judged(self, kind: str, built: Built | None) -> dict[Split, np.ndarray] | None:
-        """The member's predictions on each split that has it, or None if any of its jobs failed."""
+    def judged(self, kind: str, built: Built | None) -> dict[Split, StandIn] | None:
+        """The member's stand-in on each split that has it, or None if any of its jobs failed."""
         if built is None and kind in self.deployed:
             return None
         if built and built.held_out is not None:
-            return {self.splits[0][1]: built.held_out}
+            return {self.splits[0][1]: StandIn(built.held_out)}
         share = self.deployed[kind].share_built(built.terms) if built else 1.0
         done = {split: _finished(future) for (own, split), future in self.confirming.items() if own == kind}
-        predictions = {split: confirmed(share) for split, confirmed in done.items() if confirmed}
-        return predictions if len(predictions) == len(done) else None
+        stand_ins = {split: confirmed(share) for split, confirmed in done.items() if confirmed}
+        return stand_ins if len(stand_ins) == len(done) else None
 
     def why_lost(self, kind: str) -> str:
         confirming = [future for (own, _), future in self.confirming.items() if own == kind]
         errors = (future.exception() for future in (self.building.get(kind), *confirming) if future)
         return next(failure(error)[1] for error in errors if isinstance(error, Exception))
 
-    def is_faithful(self, built: Built, judged: dict[Split, np.ndarray]) -> bool:
+    def is_faithful(self, built: Built, judged: dict[Split, StandIn]) -> bool:
         """On rows that it was trained on, a model should do no worse than its stand-in did without them."""
         if self.problem.holdout or not judged:
             return bool(np.isfinite(built.probed).all())
         tested = np.concatenate([split.test for split in judged])
         rows, in_probed, in_tested = np.intersect1d(self.probed_rows, tested, return_indices=True)
-        stand_in, score = np.concatenate(list(judged.values()))[in_tested], self.fitter.trainer.score
+        stand_in, score = _joined(judged)[in_tested], self.fitter.trainer.score
         return not len(rows) or score(rows, built.probed[in_probed]) <= UNFAITHFUL * score(rows, stand_in)
 
 
@@ -165,16 +171,28 @@ def _attribution_jobs(jobs: _Jobs, plan: Plan) -> dict[str, Future[np.ndarray]]:
     return futures
 
 
-def _mix(plan: Plan, selections: list[Selection], judged: dict[str, dict[Split, np.ndarray]]) -> np.ndarray | None:
+def _mix(plan: Plan, selections: list[Selection], judged: dict[str, dict[Split, StandIn]]) -> np.ndarray | None:
     """Each search's own mix, on its own confirmation splits."""
     parts = []
     for selection, search in zip(selections, plan.searches, strict=True):
         if not (shares := _normalised(selection.shares, set(judged))):
             return None
-        parts += [
-            np.sum([share * judged[kind][one] for kind, share in shares.items()], axis=0) for one in search.confirm
-        ]
+        for split in search.confirm:
+            parts.append(np.sum([share * judged[kind][split].predictions for kind, share in shares.items()], axis=0))
     return np.concatenate(parts)
+
+
+def _by_split(
+    plan: Plan,
+    selections: list[Selection],
+    finalists: list[dict[str, Finalist]],
+    judged: dict[str, dict[Split, StandIn]],
+) -> tuple[SplitFits, ...]:
+    return tuple(
+        SplitFits(split, search, selection, own, {kind: judged[kind][split] for kind in own if kind in judged})
+        for search, selection, own in zip(plan.searches, selections, finalists, strict=True)
+        for split in search.confirm
+    )
 
 
 def fit_finalists(
@@ -184,18 +202,18 @@ def fit_finalists(
     jobs = _Jobs(plan, fitter, finalists, deadline)
     extras = _attribution_jobs(jobs, plan)
     built: dict[str, Built] = {}
-    judged: dict[str, dict[Split, np.ndarray]] = {}
+    judged: dict[str, dict[Split, StandIn]] = {}
     notes = []
     for kind in dict.fromkeys(kind for own in finalists for kind in own):
         model = _finished(jobs.building[kind]) if kind in jobs.building else None
-        if (predictions := jobs.judged(kind, model)) is None:
+        if (stand_ins := jobs.judged(kind, model)) is None:
             notes.append(f"The {kind} member was left out: {jobs.why_lost(kind).rstrip('.')}.")
-        elif model and not jobs.is_faithful(model, predictions):
+        elif model and not jobs.is_faithful(model, stand_ins):
             notes.append(f"The {kind} member was left out, as it did not predict like the fit that was judged.")
         else:
-            judged[kind] = predictions
+            judged[kind] = stand_ins
             built |= {kind: model} if model else {}
-    challenger = np.concatenate(list(judged[CHALLENGER].values())) if CHALLENGER in judged else None
+    challenger = _joined(judged[CHALLENGER]) if CHALLENGER in judged else None
     mix = _mix(plan, selections, judged)
     if challenger is None and mix is None and (error := jobs.building[CHALLENGER].exception()):
         raise error
@@ -205,6 +223,7 @@ def fit_finalists(
     return FinalFits(
         *(finalists[0], built, shares, jobs.probed_rows, challenger, mix),
         *(native, found.get("unweighted", native), found.get(CONTROL), tuple(notes)),
+        _by_split(plan, selections, finalists, judged),
     )
 
 

@@ -11,6 +11,7 @@ from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline
 from tcr_automl.errors import OutOfTime
 from tcr_automl.networks.network import Network
+from tcr_automl.portable.model import NativeMember
 from tcr_automl.problem.models import Term
 from tcr_automl.problem.protocols import Builder
 from tcr_automl.search.budget import LEAST_ROUNDS, Costs, with_fewer_rounds
@@ -19,8 +20,7 @@ from tcr_automl.search.refinement import slowed
 from tcr_automl.search.remeasure import FRESH
 from tcr_automl.search.trainer import Candidate, Trainer
 
-# It gives the predictions of a confirming fit, after the share of its rounds that the deployed model got.
-Confirmed = Callable[[float], np.ndarray]
+LINEAR_PART, ON_RESIDUALS = "linear", "trees on residuals"
 PATIENCE = 120  # A backend that takes longer than this over a small request has stopped answering.
 LEAST_CHALLENGER_SHARE = 0.3  # The challenger is handed over in any case, so it always gets this claim on the time.
 FURTHER_EPOCHS = 0.5  # On the final rows, a network goes on for this share of the epochs that it had.
@@ -28,11 +28,22 @@ NETWORK_OVERHEAD = 0.4  # Registering a network takes about these seconds.
 FINAL_JOBS = 3  # Cores are shared as if so many final fits ran at once.
 
 
+@dataclass(frozen=True, eq=False)
+class StandIn:
+    """A member's predictions for a split's test rows, by a fit that never saw them."""
+
+    predictions: np.ndarray
+    members: tuple[NativeMember, ...] = ()  # Their sum made the predictions, unless a model of the backend's did.
+
+
+Confirmed = Callable[[float], StandIn]  # It takes the share of its rounds that the deployed model got.
+
+
 @dataclass(frozen=True)
-class Fitter:
+class Native:
+    """The seed and the threads of the final native fits."""
+
     trainer: Trainer
-    builder: Builder
-    matches_native: bool
 
     @property
     def seed(self) -> int:
@@ -41,6 +52,12 @@ class Fitter:
     @property
     def threads(self) -> int:
         return max(1, self.trainer.cores // min(self.trainer.lanes, FINAL_JOBS))
+
+
+@dataclass(frozen=True)
+class Fitter(Native):
+    builder: Builder
+    matches_native: bool
 
     def predict(self, terms: tuple[Term, ...], rows: np.ndarray, deadline: Deadline) -> np.ndarray:
         total = np.zeros(len(rows))
@@ -53,7 +70,6 @@ class Fitter:
 class TreeFinalist:
     kind: str
     candidate: Candidate
-    seconds: float  # Building it is expected to take this long.
 
     def build(self, fitter: Fitter, rows: np.ndarray, deadline: Deadline) -> tuple[Term, ...]:
         trainer, builder, candidate = fitter.trainer, fitter.builder, self.candidate
@@ -70,17 +86,27 @@ class TreeFinalist:
         )
         if linear is None:
             return (replace(trees, kind=self.kind),)
-        base = replace(builder.network(linear, deadline.at_least(PATIENCE)), kind="linear")
-        return replace(trees, kind="trees on residuals", residuals_of=base.name), base
+        base = replace(builder.network(linear, deadline.at_least(PATIENCE)), kind=LINEAR_PART)
+        return replace(trees, kind=ON_RESIDUALS, residuals_of=base.name), base
 
     def share_built(self, terms: tuple[Term, ...]) -> float:
         assert terms[0].recipe
         return terms[0].recipe.rounds / self.candidate.recipe.rounds
 
-    def confirm_natively(self, fitter: Fitter, split: Split, deadline: Deadline) -> Confirmed:
+    def confirm_natively(self, fitter: Native, split: Split, deadline: Deadline) -> Confirmed:
         """A fit that the deadline cuts short still speaks for the whole, and errs on the modest side."""
-        fit = fitter.trainer.fit(self.candidate, split, fitter.seed, deadline, threads=fitter.threads)
-        return lambda share: fit.after(math.ceil(share * self.candidate.recipe.rounds))
+        trainer, ramps = fitter.trainer, self.candidate.linear
+        fit = trainer.fit(self.candidate, split, fitter.seed, deadline, threads=fitter.threads)
+
+        def stand_in(share: float) -> StandIn:
+            rounds = math.ceil(share * self.candidate.recipe.rounds)
+            trees = fit.booster[:rounds] if rounds < fit.rounds else fit.booster
+            if ramps is None:
+                return StandIn(fit.after(rounds), (NativeMember(self.kind, trees),))
+            linear = NativeMember(LINEAR_PART, trainer.ridge(ramps, split.train))
+            return StandIn(fit.after(rounds), (NativeMember(ON_RESIDUALS, trees), linear))
+
+        return stand_in
 
     def confirm(self, fitter: Fitter, split: Split, deadline: Deadline) -> Confirmed:
         if fitter.matches_native:
@@ -89,7 +115,7 @@ class TreeFinalist:
         predictions = fitter.predict(terms, split.test, deadline)
         for term in terms:
             fitter.builder.discard(term.model)
-        return lambda _: predictions
+        return lambda _: StandIn(predictions)
 
 
 @dataclass(frozen=True)
@@ -98,7 +124,7 @@ class NetworkFinalist:
     member: NetworkMember
     seconds: float  # Each fit may take this long.
 
-    def _trained_further(self, fitter: Fitter, rows: np.ndarray, deadline: Deadline) -> Network:
+    def _trained_further(self, fitter: Native, rows: np.ndarray, deadline: Deadline) -> Network:
         """With no time left, the search's network is used as it is."""
         member, fit = self.member, self.member.fits[0]
         epochs, until = FURTHER_EPOCHS * fit.epochs, deadline.within(self.seconds)
@@ -116,10 +142,12 @@ class NetworkFinalist:
     def share_built(self, terms: tuple[Term, ...]) -> float:
         return 1.0
 
-    def confirm(self, fitter: Fitter, split: Split, deadline: Deadline) -> Confirmed:
+    def confirm_natively(self, fitter: Native, split: Split, deadline: Deadline) -> Confirmed:
         network = self._trained_further(fitter, split.train, deadline)
         predictions = network.predict(fitter.trainer.problem.rows.features[split.test])
-        return lambda _: predictions
+        return lambda _: StandIn(predictions, (NativeMember(self.kind, network),))
+
+    confirm = confirm_natively  # A network is registered with its weights, so it is the same in every backend.
 
 
 Finalist = TreeFinalist | NetworkFinalist
@@ -149,7 +177,7 @@ class Sizer:
         else:
             candidate = replace(trial.candidate, recipe=with_fewer_rounds(trial.candidate.recipe, rounds))
         jobs = costs.jobs(candidate, candidate.recipe.rounds * round_seconds)
-        return TreeFinalist(kind, candidate, jobs[0]), sum(jobs)
+        return TreeFinalist(kind, candidate), sum(jobs)
 
     def finalists(self, selection: Selection, rows: int) -> dict[str, Finalist]:
         """Each member's claim on the time is its share. What the cheap ones leave goes to the others."""
