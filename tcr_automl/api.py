@@ -9,7 +9,10 @@ from tcr_automl.backends.h2o.backend import H2OBackend
 from tcr_automl.backends.h2o.board import read_board
 from tcr_automl.backends.h2o.building import Workshop
 from tcr_automl.clock import now
+from tcr_automl.errors import TcrError
+from tcr_automl.outcome.outcome import Outcome
 from tcr_automl.problem.options import Options
+from tcr_automl.problem.protocols import Loader
 from tcr_automl.report.progress import stage_line
 from tcr_automl.result.params import Params
 from tcr_automl.result.result import Result
@@ -37,7 +40,8 @@ def retrofit(
     """Searches for a better model than AutoML's leader, and hands it back only if the evidence favours it.
 
     Args:
-        automl: A trained `H2OAutoML`, the result of `get_automl`, or one H2O XGBoost or GBM model.
+        automl: A trained `H2OAutoML`, the result of `get_automl`, or one H2O XGBoost or GBM model. Given an earlier
+            `Result`, the search goes on from its trials, with its rows and options.
         time_budget: Seconds for the whole call, registration included.
         holdout: An H2OFrame of rows that AutoML never saw, used for the verdict alone.
         training_frame: The training rows, when the model's own frame is gone from the cluster.
@@ -66,16 +70,39 @@ def retrofit(
 
             result = retrofit(aml, time_budget=30)
             print(result.verdict)
-            result.model.predict(new_rows)
+            result.predict(new_rows, coverage=0.9)
+            result = retrofit(result, time_budget=120)
     """
     start = now()
     options = Options.validated(**{name: value for name, value in locals().items() if name in Options.model_fields})
-    budget = None if n_trials else options.time_budget
-    with rest.quiet(), stage_line(budget, shown=progress) as show, Workshop() as workshop:
-        backend = H2OBackend(automl, options, workshop, holdout, training_frame)
-        outcome = pipeline.run(backend, backend.archive, options, start, show)
+    if isinstance(automl, Result):
+        if holdout is not None or training_frame is not None:
+            raise TcrError("A search goes on with the rows that it began with. To use other rows, start a new one.")
+        return _go_on(automl.outcome, options.continuing(automl.outcome.options), start, progress)
+    with rest.quiet():
+        return _in_h2o(H2OBackend(automl, options, Workshop(), holdout, training_frame), options, start, progress)
+
+
+def _search(loader: Loader, options: Options, start: float, progress: bool, earlier: Outcome | None) -> Outcome:
+    with stage_line(None if options.n_trials else options.time_budget, shown=progress) as show:
+        return pipeline.run(loader, options, start, show, earlier)
+
+
+def _in_h2o(
+    backend: H2OBackend, options: Options, start: float, progress: bool, earlier: Outcome | None = None
+) -> Result:
+    with backend.workshop as workshop:
+        outcome = _search(backend, options, start, progress, earlier)
         workshop.keep([model.name for model in outcome.new_models])
     return Result(outcome)
+
+
+def _go_on(earlier: Outcome, options: Options, start: float, progress: bool) -> Result:
+    assert earlier.loader
+    if not isinstance(earlier.loader, H2OBackend):
+        return Result(_search(earlier.loader, options, start, progress, earlier))
+    with rest.quiet():
+        return _in_h2o(earlier.loader, options, start, progress, earlier)
 
 
 def export_params(automl: Any, *, metric: str | None = None) -> Params:

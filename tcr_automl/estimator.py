@@ -132,7 +132,7 @@ class RetrofitRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
             self.verdict_ = f"Kept the estimator: showing a gain takes {LEAST_ROWS} rows and a target that varies."
             return self
         with stage_line(None if options.n_trials else options.time_budget, shown=self.progress) as show:
-            self.result_ = result = Result(pipeline.run(backend, backend.archive, options, start, show))
+            self.result_ = result = Result(pipeline.run(backend, options, start, show))
         self.model_, self.best_estimator_ = result.model, result.outcome.best_single_model
         self.promoted_, self.verdict_, self.comparison_ = result.promoted, result.verdict, result.comparison
         return self

@@ -1,18 +1,23 @@
 """The outcome of a retrofit."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from tcr_automl.boosting.losses import Loss
+from tcr_automl.data.columns import kind_of
+from tcr_automl.data.settings import Kind
 from tcr_automl.outcome.comparison import TRIAL_SCHEMA
+from tcr_automl.outcome.history import History
 from tcr_automl.problem.models import LEADER, Stack, Term
 from tcr_automl.problem.options import Options
 from tcr_automl.problem.problem import Problem
-from tcr_automl.problem.protocols import Archive, Setup
+from tcr_automl.problem.protocols import Archive, Loader, Setup
 from tcr_automl.stacking.finalists import Finalist
+from tcr_automl.stacking.native_mix import NativeFits, Portable
 from tcr_automl.verdict.confirmation import Confirmation
 from tcr_automl.verdict.decision import Decision
 from tcr_automl.verdict.paired_test import Sample
@@ -45,10 +50,32 @@ class Outcome:
     stack: Stack | None = None
     finalists: dict[str, Finalist] = field(default_factory=dict)
     shares: dict[str, float] = field(default_factory=dict)
+    native_fits: NativeFits | None = None
+    loader: Loader | None = None  # A later call reads the rows again through it.
+    history: History | None = None
+
+    @cached_property
+    def portable(self) -> Portable | None:
+        return self.native_fits.portable() if self.native_fits else None
+
+    @property
+    def judged_predictions(self) -> np.ndarray | None:
+        """Those of `model`, or of its stand-in, for the confirmation rows."""
+        if self.decision and self.decision.promoted:
+            return self.decision.contender.predictions
+        return self.predictions.get(LEADER)
 
     @property
     def loss(self) -> Loss:
         return self.problem.loss if self.problem else self.setup.loss
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        """The kind of each of the model's columns. Until the rows are read, dates are not told from numbers."""
+        if self.problem:
+            return {name: kind_of(dtype) for name, dtype in self.problem.rows.features.schema.items()}
+        encoding = self.setup.encoding
+        return {name: "category" if name in encoding.levels else "number" for name in encoding.columns}
 
     @property
     def promoted(self) -> bool:

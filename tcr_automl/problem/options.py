@@ -5,8 +5,11 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from tcr_automl.errors import TcrError
 from tcr_automl.settings import Settings
 from tcr_automl.weightings.method import Setting
+
+EFFORT = {"time_budget", "n_trials", "n_jobs"}  # These say how hard to search, and not what for.
 
 
 def _grids(methods: Any) -> dict[str, list[Setting]]:
@@ -40,6 +43,17 @@ class Options(Settings):
     def _known(cls, methods: Any) -> Any:
         _grids(methods)
         return methods
+
+    def continuing(self, earlier: "Options") -> "Options":
+        """The earlier search's options with this call's effort. An option that was left alone keeps its value."""
+        given = {name: value for name, value in self if value != Options.model_fields[name].default}
+        for name in given.keys() - EFFORT:
+            if given[name] != getattr(earlier, name):
+                raise TcrError(
+                    f"A search goes on with the options that it began with, and {name} was "
+                    f"{getattr(earlier, name)!r}. Leave it out, or start a new search."
+                )
+        return earlier.model_copy(update=given | {"time_budget": self.time_budget, "n_trials": self.n_trials})
 
     @property
     def grids(self) -> dict[str, list[Setting]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+import polars as pl
 
 from tcr_automl.boosting.encoding import Encoding
 from tcr_automl.boosting.losses import Loss
@@ -95,6 +96,9 @@ class Loader(Protocol):
     @property
     def setup(self) -> Setup: ...
 
+    @property
+    def archive(self) -> "Archive": ...
+
     def load(self, deadline: Deadline) -> Loaded: ...
 
 
@@ -103,6 +107,15 @@ class Archive(Protocol):
 
     def costs(self, model: Any, problem: Problem) -> dict[str, float]:
         """`trees`, `megabytes` and `predict_ms` for 1,000 rows."""
+
+    @property
+    def missing(self) -> float | None:
+        """The number that stands for a missing one in the user's rows."""
+
+    def table(self, rows: Any, names: list[str]) -> pl.DataFrame:
+        """At least these columns of any frame that the backend's users may have."""
+
+    def predict(self, model: Any, features: pl.DataFrame) -> np.ndarray: ...
 
     def leaderboard(self, ours: list[Baseline], problem: Problem | None) -> Any: ...
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -120,12 +120,29 @@ def fit_network(
     return train_network(start, design, weighted, loss, epochs=epochs, seed=seed, deadline=deadline, stop_by=stop_by)
 
 
+def shares_of(
+    problem: Problem, rows: SearchRows, members: dict[str, Member], leader: np.ndarray | None
+) -> dict[str, float]:
+    """The members' shares in the best mix on the validation rows, beside the leader if its predictions are given."""
+    predictions = {kind: member.predictions for kind, member in members.items() if len(member.predictions)}
+    if not predictions:
+        return {CHALLENGER: 1.0}
+    return choose_mix(sample_of(problem, rows.validation_rows), predictions, leader, MARGINS)
+
+
 @dataclass(frozen=True)
 class MemberSearch:
     trainer: Trainer
     rows: SearchRows
     inputs: Inputs
     leader: np.ndarray | None  # These are its out-of-fold predictions for the validation rows.
+    earlier: dict[str, Member] = field(default_factory=dict)  # The networks among them go on learning.
+
+    def _starts(self, kind: str, ramps: Ramps) -> list[Ramps | Network]:
+        member = self.earlier.get(kind)
+        if isinstance(member, NetworkMember) and not member.fits[0].overfits:
+            return [fit.network for fit in member.fits]
+        return [ramps] * len(self.rows.validation)
 
     def _network(
         self,
@@ -158,9 +175,7 @@ class MemberSearch:
         return TreeMember(trial) if trial.status == "ok" else None
 
     def _mix(self, members: dict[str, Member]) -> dict[str, float]:
-        predictions = {kind: member.predictions for kind, member in members.items() if len(member.predictions)}
-        sample = sample_of(self.trainer.problem, self.rows.validation_rows)
-        return choose_mix(sample, predictions, self.leader, MARGINS) if predictions else {CHALLENGER: 1.0}
+        return shares_of(self.trainer.problem, self.rows, members, self.leader)
 
     def _in_lanes(
         self, jobs: dict[str, Callable[[float, Deadline], Member | None]], end: Deadline
@@ -183,9 +198,8 @@ class MemberSearch:
 
     def run(self, challenger: TreeMember, like: Candidate, deadline: Deadline) -> Selection:
         """The other members take their weighting, and the trees among them their settings, from `like`."""
-        splits = self.rows.validation
         jobs: dict[str, Callable[[float, Deadline], Member | None]] = {
-            kind: partial(self._network, NETWORKS[kind], [ramps] * len(splits), like, TRIAL_EPOCHS)
+            kind: partial(self._network, NETWORKS[kind], self._starts(kind, ramps), like, TRIAL_EPOCHS)
             for kind, ramps in self.inputs.networks.items()
         }
         for kind, candidate in _tree_candidates(like, self.inputs, self.trainer.problem.training.y).items():

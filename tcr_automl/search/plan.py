@@ -46,12 +46,23 @@ class SearchRows:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Layout:
+    """The part of a plan that a continued search keeps, so that its trials compare with the earlier ones."""
+
     control: Recipe
-    costs: Costs
     confirmation: Confirmation
     searches: tuple[SearchRows, ...]  # The first one chooses the members that are deployed.
     notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Plan(Layout):
+    costs: Costs
+
+    @property
+    def layout(self) -> Layout:
+        """Without the costs, which hold on to the trainer and its matrices."""
+        return Layout(self.control, self.confirmation, self.searches, self.notes)
 
     @property
     def compares_on_fewer_rows(self) -> bool:
@@ -102,19 +113,43 @@ def _split_seconds(costs: Costs, control: Recipe) -> float:
     return FITS_PER_SPLIT * (confirming if is_stretch else building + confirming)
 
 
+def _measured_costs(setup: Setup, trainer: Trainer, source: Recipe, deadline: Deadline) -> Costs:
+    costs = Costs.measure(setup, trainer, source, deadline)
+    if costs.least_final_seconds > deadline.left + OVERTIME:
+        raise OutOfTime
+    return costs
+
+
+def _trial_fits(costs: Costs, deadline: Deadline) -> float:
+    """How many fits on all rows each refining trial can have."""
+    return deadline.left * costs.trainer.lanes * REFINEMENT_SHARE / REFINEMENT_TRIALS / costs.trial_seconds
+
+
+def _with_more_rows(rows: SearchRows, trial_fits: float, seed: int) -> SearchRows:
+    larger = tuple(_sampled(split, trial_fits, seed) for split in rows.validation)
+    is_outgrown = len(rows.for_trials[0].train) < WORTH_SAMPLING * len(larger[0].train)
+    return replace(rows, for_trials=larger) if is_outgrown else rows
+
+
+def continue_plan(earlier: Layout, setup: Setup, trainer: Trainer, deadline: Deadline) -> Plan:
+    """The same splits. Trials that had a sample of their training rows get a larger one, if this budget buys it."""
+    costs = _measured_costs(setup, trainer, earlier.control, deadline)
+    fits = _trial_fits(costs, deadline) / len(earlier.searches)
+    searches = tuple(_with_more_rows(rows, fits, trainer.seed) for rows in earlier.searches)
+    costs = replace(costs, confirmations=len(earlier.confirmation.splits))
+    return Plan(earlier.control, earlier.confirmation, searches, earlier.notes, costs)
+
+
 def make_plan(
     setup: Setup, trainer: Trainer, options: Options, deadline: Deadline, *, has_out_of_fold: bool, refit_seconds: float
 ) -> Plan:
     """`refit_seconds` is what the leader takes to train again."""
     problem, source = trainer.problem, _binned(setup, options)
-    costs = Costs.measure(setup, trainer, source, deadline)
-    if costs.least_final_seconds > deadline.left + OVERTIME:
-        raise OutOfTime
+    costs = _measured_costs(setup, trainer, source, deadline)
     control = _affordable_control(source, costs, options, deadline)
     lane_seconds = deadline.left * trainer.lanes
     weighting_share = WEIGHTING_SHARE[options.refine and not options.full_grids]
     weighting_fits = lane_seconds * weighting_share / WEIGHTING_FITS / (costs.control_round_seconds * control.rounds)
-    trial_fits = lane_seconds * REFINEMENT_SHARE / REFINEMENT_TRIALS / costs.trial_seconds
     spare_fits = lane_seconds * FINAL_SHARE / _split_seconds(costs, control)
     refits = deadline.left * LEADER_REFIT_SHARE / refit_seconds
     confirmation = set_aside(
@@ -124,8 +159,8 @@ def make_plan(
     outer: list[tuple[np.ndarray, tuple[Split, ...]]] = [(splits[0].train, splits)]
     if confirmation.nested:
         outer = [(np.arange(problem.n), ()), *((split.train, (split,)) for split in splits)]
-    fits = weighting_fits / len(outer), trial_fits / len(outer)
+    fits = weighting_fits / len(outer), _trial_fits(costs, deadline) / len(outer)
     searches = tuple(_search_rows(problem, rows, confirm, options.seed, *fits) for rows, confirm in outer)
     note = f"The source's {source.rounds:,} rounds did not fit the budget, so the control has {control.rounds:,}."
     notes = () if control is source else (note,)
-    return Plan(control, replace(costs, confirmations=len(splits)), confirmation, searches, notes)
+    return Plan(control, confirmation, searches, notes, replace(costs, confirmations=len(splits)))

@@ -16,8 +16,8 @@ from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline
 from tcr_automl.search.budget import FASTEST_RATE, LEAST_ROUNDS
-from tcr_automl.search.space import SEARCH_RATE, Space
-from tcr_automl.search.study import Trial, best_of, evaluate, new_study, run_study
+from tcr_automl.search.space import SEARCH_RATE, Point, Space
+from tcr_automl.search.study import Trial, best_of, evaluate, new_study, run_study, tell
 from tcr_automl.search.trainer import CONTROL, Candidate, Trainer
 from tcr_automl.verdict.paired_test import Sample
 
@@ -65,6 +65,7 @@ class Refinement:
     sample: Sample  # It holds the splits' test rows.
     space: Space
     final_rate: Callable[[Trial], float]  # It gives the rate at which the budget would train a trial's model.
+    earlier: tuple[Trial, ...] = ()  # The search goes on from these.
 
     def beats(self, trial: Trial, best: Trial) -> bool:
         handicap = SLOWER_RATE_GAIN
@@ -73,6 +74,20 @@ class Refinement:
         gain = self.sample.gain(trial.predictions, best.predictions)
         return gain.log_ratio - handicap > (DOUBT if self.space.engine.matches_native else FOREIGN_DOUBT) * gain.error
 
+    def _is_new_best(self, trial: Trial, best: Trial | None) -> bool:
+        return trial.status == "ok" and (best is None or self.beats(trial, best))
+
+    def _recalled(self, study: optuna.Study) -> tuple[list[Point], Trial | None]:
+        """Tells the study of the earlier trials, and returns the points that need no new trial, with the best trial."""
+        points, best = [], None
+        for trial in self.earlier:
+            study.enqueue_trial(point := self.space.renumbered(trial.params, trial.candidate))
+            self.space.suggest(asked := study.ask())
+            tell(study, asked, trial)
+            points.append(point)
+            best = replace(trial, params=point) if self._is_new_best(trial, best) else best
+        return points, best
+
     def run(
         self,
         deadline: Deadline,
@@ -80,10 +95,8 @@ class Refinement:
         most_trials: int | None,
         on_trial: Callable[[], None],
     ) -> tuple[list[Trial], Trial | None]:
-        """All trials and the best. It runs until `reserve(best)` seconds are left, or more trials stop helping."""
-        starts, moves, trial_seconds = self.space.starts(), self.space.moves(), deadline.left * LONGEST_TRIAL
-        best: Trial | None = None
-        seen = found_at = 0
+        """The new trials, and the best of all. It runs until `reserve(best)` seconds are left, or nothing helps."""
+        moves, trial_seconds, seen, found_at = self.space.moves(), deadline.left * LONGEST_TRIAL, 0, 0
 
         def end() -> Deadline:
             return deadline.shifted(-reserve(best)) if best else deadline
@@ -96,7 +109,7 @@ class Refinement:
             nonlocal best, seen, found_at
             for trial in trials[seen:]:
                 seen += 1
-                if trial.status == "ok" and (best is None or self.beats(trial, best)):
+                if self._is_new_best(trial, best):
                     best, found_at = trial, seen
             in_time = end().left > (best.seconds if best else 0) and seen - found_at < PATIENCE
             if not (in_time if most_trials is None else started < most_trials):
@@ -105,11 +118,15 @@ class Refinement:
                 study.enqueue_trial(starts[started])
                 return True
             while moves and best:
-                if (point := moves.pop(0)(best.params)) != best.params:
+                if (point := moves.pop(0)(best.params)) not in (best.params, *tried):
                     study.enqueue_trial(point)
                     break
             return True
 
-        with new_study(self.trainer.seed) as study:
+        with new_study(self.trainer.seed + len(self.earlier)) as study:
+            tried, best = self._recalled(study)
+            starts = self.space.starts()[len(tried) :]
+            if best and (not best.converged or best.train_rows < len(self.splits[0].train)):
+                starts.insert(0, best.params)  # It was short of time or rows, and its rivals will not be.
             trials = run_study(study, start, go_on, self.trainer.lanes + 1 if most_trials is None else WINDOW, on_trial)
         return trials, best

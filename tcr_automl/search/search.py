@@ -17,7 +17,7 @@ from tcr_automl.search.refinement import Refinement, promising, slowed
 from tcr_automl.search.remeasure import Measured, remeasure
 from tcr_automl.search.space import Space
 from tcr_automl.search.study import OUT_OF_TIME, Trial, best_of
-from tcr_automl.search.trainer import Candidate, Trainer
+from tcr_automl.search.trainer import CONTROL, Candidate, Trainer
 from tcr_automl.search.weighting_comparison import compare_weightings, schedule
 from tcr_automl.verdict.confirmation import sample_of
 from tcr_automl.verdict.decision import keeps_total
@@ -46,6 +46,12 @@ class Search:
     options: Options
     guide: FactorGuide
     progress: Progress
+    earlier: Found | None = None  # The search goes on from this.
+
+    def _earlier_trials(self, number: int, *, refining: bool) -> list[Trial]:
+        """Those that ran out of time have told nothing, and may be tried again."""
+        trials = self.earlier.trials[number] if self.earlier else []
+        return [trial for trial in trials if trial.refining == refining and trial.status != OUT_OF_TIME]
 
     @property
     def _trainer(self) -> Trainer:
@@ -55,18 +61,20 @@ class Search:
         """The deadline of one search, when this and the later ones share the time equally."""
         return deadline.share(1 / (len(self.plan.searches) - number))
 
-    def _weighting_candidates(self, rows: SearchRows) -> list[Candidate]:
+    def _weighting_candidates(self, rows: SearchRows, done: list[Trial]) -> list[Candidate]:
         options, grids, problem = self.options, self.options.grids, self._trainer.problem
         factor = self.guide(problem.rows[rows.validation[0].train], problem.loss.name)
         if factor is not None and "tcr" in grids and not options.full_grids:
             first, *rest = grids["tcr"]
             grids["tcr"] = [first, *sorted(rest, key=lambda setting: setting != first | {"factor": factor})]
-        candidates = schedule(self.plan.control, grids)
+        settled = {(trial.candidate.method, trial.candidate.label) for trial in done}
+        candidates = [one for one in schedule(self.plan.control, grids) if (one.method, one.label) not in settled]
         if options.n_trials and not options.full_grids:
             return candidates[: max(1 + len(grids), options.n_trials // (3 if options.refine else 1))]
         return candidates
 
     def _compare(self, deadline: Deadline) -> tuple[list[list[Trial]], dict[str, Measured]]:
+        """The trials of each search, with the control's first, and each method's best setting measured again."""
         costs, control, options = self.plan.costs, self.plan.control, self.options
         final = max(costs.jobs(Candidate(control), costs.control_round_seconds * control.rounds))
         last = deadline.shifted(-min(final + costs.setup.engine.stacking_seconds, FINAL_SHARE * deadline.left))
@@ -76,10 +84,12 @@ class Search:
         trying = extras.share(1 if options.full_grids else TRYING_SHARE)
         tick = partial(self.progress, "Comparing weightings")
         compare = partial(compare_weightings, self._trainer, deadline=last, on_trial=tick)
-        trials = [
-            compare(rows.for_weightings, self._weighting_candidates(rows), extras_until=self._turns(trying, number))
-            for number, rows in enumerate(self.plan.searches)
-        ]
+        trials = []
+        for number, rows in enumerate(self.plan.searches):
+            done = self._earlier_trials(number, refining=False)
+            candidates = self._weighting_candidates(rows, done)
+            new = compare(rows.for_weightings, candidates, extras_until=self._turns(trying, number))
+            trials.append(sorted(done + new, key=lambda trial: trial.candidate.method != CONTROL))
         self.progress("Measuring weightings again")
         judged = [(rows.compare, own) for rows, own in zip(self.plan.searches, trials, strict=True) if rows.compare]
         return trials, remeasure(self._trainer, judged, extras_until=trying, deadline=last)
@@ -102,10 +112,11 @@ class Search:
         return Space(control, training.y, weight, columns, engine, weightings, self.options.max_trees)
 
     def _refine(
-        self, rows: SearchRows, tried: list[Trial], deadline: Deadline, final_seconds: float, spare_seconds: float
+        self, number: int, tried: list[Trial], deadline: Deadline, final_seconds: float, spare_seconds: float
     ) -> tuple[list[Trial], Trial | None]:
         """The refining trials, and the best of all. The final fits may claim `spare_seconds` before the deadline."""
         costs, options, n = self.plan.costs, self.options, self._trainer.problem.n
+        rows, earlier = self.plan.searches[number], self._earlier_trials(number, refining=True)
         plain = self._keeping_total(rows, tried)
         if not options.refine:
             return [], best_of(plain)
@@ -115,19 +126,23 @@ class Search:
             native = costs.affordable_native(trial.candidate, lanes * final_seconds, final_seconds)
             return slowed(trial, n, min(native / (trial.round_seconds * n), options.max_trees))
 
+        def final_rate(trial: Trial) -> float:
+            return float(as_final(trial).recipe.params["eta"])
+
         def reserve(trial: Trial) -> float:
             jobs = costs.jobs(trial.candidate, as_final(trial).recipe.rounds * trial.round_seconds * n)
             wanted = max(sum(jobs) / lanes, jobs[0]) + costs.setup.engine.stacking_seconds
             return float(np.clip(wanted - (final_seconds - spare_seconds), 0, spare_seconds)) if spare_seconds else 0.0
 
         sample, space = sample_of(self._trainer.problem, rows.validation_rows), self._space(rows, plain)
-        refinement = Refinement(
-            self._trainer, rows.for_trials, sample, space, lambda trial: as_final(trial).recipe.params["eta"]
-        )
-        most_trials = options.n_trials and max(options.n_trials - (0 if options.full_grids else len(tried)), 1)
+        refinement = Refinement(self._trainer, rows.for_trials, sample, space, final_rate, tuple(earlier))
+        spent = 0 if options.full_grids else len(tried) - len(self._earlier_trials(number, refining=False))
+        most_trials = options.n_trials and max(options.n_trials - spent, 1)
         trials, best = refinement.run(deadline, reserve, most_trials, partial(self.progress, "Refining"))
         unrefined = best_of(plain)
-        return trials, unrefined if best is None or (unrefined and refinement.beats(unrefined, best)) else best
+        return earlier + trials, unrefined if best is None or (
+            unrefined and refinement.beats(unrefined, best)
+        ) else best
 
     def _challenger(self, tried: list[Trial], best: Trial | None) -> TreeMember:
         """If the time went before any trial was finished, the control is all that there is."""
@@ -157,8 +172,8 @@ class Search:
         spare = (FINAL_SHARE - LEAST_FINAL_SHARE) * left if len(searches) == 1 else 0.0
         refining = deadline.shifted(-kept_back - for_members)
         refined = [
-            self._refine(rows, tried[number], self._turns(refining, number), most_final, spare)
-            for number, rows in enumerate(searches)
+            self._refine(number, own, self._turns(refining, number), most_final, spare)
+            for number, own in enumerate(tried)
         ]
         trials = [plain + own for plain, (own, _) in zip(tried, refined, strict=True)]
         challengers = [self._challenger(plain, best) for plain, (_, best) in zip(tried, refined, strict=True)]
@@ -167,6 +182,8 @@ class Search:
         inputs, selections = Inputs.of(self._trainer.problem, self.plan.control), []
         choosing = deadline.shifted(-kept_back).within(max(for_members, deadline.left - FINAL_SHARE * left))
         for number, rows in enumerate(searches):
-            search = MemberSearch(self._trainer, rows, inputs, None if leader is None else leader[rows.validation_rows])
+            on_validation = None if leader is None else leader[rows.validation_rows]
+            earlier = self.earlier.selections[number].members if self.earlier else {}
+            search = MemberSearch(self._trainer, rows, inputs, on_validation, earlier)
             selections.append(self._select(search, trials[number], challengers[number], self._turns(choosing, number)))
         return Found(trials, measured, selections)

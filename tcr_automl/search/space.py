@@ -131,6 +131,11 @@ class Space:
             *penalties,
         ]
 
+    def renumbered(self, point: Point, candidate: Candidate) -> Point:
+        """An earlier search's point, in which the candidate's weighting had another number. One that is gone gets 0."""
+        methods = [weighting.method for weighting in self.weightings]
+        return point | {"weighting": methods.index(candidate.method) if candidate.method in methods else 0}
+
     def suggest(self, asked: optuna.Trial) -> Candidate:
         chosen: Point = {"booster": "gbtree", "tree_method": "hist", "gamma": 0.0, "eta": SEARCH_RATE}
         for name, (low, high) in RANGES.items():

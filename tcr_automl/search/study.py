@@ -107,6 +107,13 @@ def new_study(seed: int) -> Iterator[optuna.Study]:
         optuna.logging.set_verbosity(verbosity)
 
 
+def tell(study: optuna.Study, asked: optuna.Trial, trial: Trial) -> None:
+    if trial.status == "ok":
+        study.tell(asked, trial.score)
+    else:
+        study.tell(asked, state=TrialState.PRUNED if trial.status == "pruned" else TrialState.FAIL)
+
+
 def run_study(
     study: optuna.Study,
     start: Callable[[optuna.Trial, list[Trial]], Future[Trial]],
@@ -128,9 +135,6 @@ def run_study(
             return finished
         asked, future = running.popleft()
         trial = replace(future.result(), params=asked.params)
-        if trial.status == "ok":
-            study.tell(asked, trial.score)
-        else:
-            study.tell(asked, state=TrialState.PRUNED if trial.status == "pruned" else TrialState.FAIL)
+        tell(study, asked, trial)
         finished.append(trial)
         on_trial()

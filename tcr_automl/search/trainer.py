@@ -92,7 +92,8 @@ class Trainer:
         return replace(table, weights=table.weights * self.weigh(candidate, rows, deadline).factors)
 
     def ridge(self, ramps: Ramps, rows: np.ndarray) -> Network:
-        return ridge(ramps, self.problem.rows[some(rows, RIDGE_ROWS, self.seed)])
+        memo: Memo = self._fold(rows)[2]
+        return memo(ramps, lambda: ridge(ramps, self.problem.rows[some(rows, RIDGE_ROWS, self.seed)]))
 
     def score(self, rows: np.ndarray, predictions: np.ndarray) -> float:
         return self.problem.loss.score(self.problem.rows.y[rows], predictions, self.problem.rows.weights[rows])
@@ -147,10 +148,12 @@ class Trainer:
 
 
 @contextmanager
-def lanes(problem: Problem, options: Options, deadline: Deadline) -> Iterator[Trainer]:
+def lanes(
+    problem: Problem, options: Options, deadline: Deadline, robustness: Robustness | None = None
+) -> Iterator[Trainer]:
     """A trainer whose lanes stop on leaving, also after an error or Ctrl-C, so that nothing runs on unseen."""
     cores = core_count(options.n_jobs)
-    robustness = Robustness(problem.training, options.seed, cores, deadline.share(ROBUSTNESS_SHARE))
+    robustness = robustness or Robustness(problem.training, options.seed, cores, deadline.share(ROBUSTNESS_SHARE))
     trainer = Trainer(problem, options.seed, cores, robustness)
     with serial_blas():
         try:

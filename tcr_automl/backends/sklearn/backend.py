@@ -20,7 +20,7 @@ from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline, now
-from tcr_automl.data.arrays import level_codes
+from tcr_automl.data.arrays import as_table, level_codes
 from tcr_automl.errors import OutOfTime, TcrError, suggestion
 from tcr_automl.networks.network import Network
 from tcr_automl.problem.models import LEADER, Baseline, Predicted, Stack, Term
@@ -135,6 +135,16 @@ class SklearnArchive:
         size += sum(len(json.dumps(one.as_dict())) for one in members if isinstance(one, Network))
         trees = sum(booster.num_boosted_rounds() for booster in boosters)
         return {"trees": trees, "megabytes": size / 1e6, "predict_ms": seconds * 1e6 / table.height}
+
+    @property
+    def missing(self) -> float | None:
+        return self.inputs.missing
+
+    def table(self, rows: Any, names: list[str]) -> pl.DataFrame:
+        return as_table(rows)
+
+    def predict(self, model: Any, features: pl.DataFrame) -> np.ndarray:
+        return predict_table(model, self.inputs, features).astype(float)
 
     def leaderboard(self, ours: list[Baseline], problem: Problem | None) -> Any:
         raise TcrError("Only an AutoML run has a leaderboard. Use the comparison.")

@@ -3,22 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import polars as pl
 
 from tcr_automl.boosting.encoding import Encoding
 from tcr_automl.data.arrays import as_table, is_category
+from tcr_automl.data.new_rows import without_marker
 from tcr_automl.errors import TcrError
 
 FORBIDDEN = str.maketrans("[]<", "()\u2039")  # XGBoost refuses these in the names of features.
-
-
-def without_marker(table: pl.DataFrame, missing: float | None) -> pl.DataFrame:
-    """The table with gaps where it holds the number that stands for one."""
-    if missing is None or np.isnan(missing):
-        return table
-    return table.with_columns(pl.selectors.numeric().cast(pl.Float64).replace(missing, None))
 
 
 def _for_xgboost(levels: pd.Index) -> pd.Index:

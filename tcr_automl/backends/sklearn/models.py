@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 import xgboost as xgb
 
-from tcr_automl.backends.sklearn.inputs import Inputs, without_marker
+from tcr_automl.backends.sklearn.inputs import Inputs
 from tcr_automl.boosting.encoding import Encoding
 from tcr_automl.networks.network import Network
+from tcr_automl.portable.model import NativeMember, NativeModel
 
 MODEL_FILE, STACK_FILE = "model.ubj", "stack.json"
 
@@ -51,20 +52,15 @@ def save(model: xgb.XGBRegressor | StackedRegressor, folder: Path) -> dict[str, 
     return {"file": MODEL_FILE, "algo": "XGBRegressor", "missing": model.missing}
 
 
-def predict_saved(folder: Path, saved: dict[str, Any], encoding: Encoding, features: pl.DataFrame) -> np.ndarray:
+def _from_dict(member: dict[str, Any]) -> xgb.Booster | Network:
+    if "network" in member:
+        return Network.from_dict(member["network"])
+    return xgb.Booster(model_file=bytearray(base64.b64decode(member["booster"])))
+
+
+def read_saved(folder: Path, saved: dict[str, Any], encoding: Encoding) -> NativeModel:
     """`saved` is what `save` returned."""
-    table = without_marker(features, saved.get("missing"))
-
-    def by_booster(source: Path | bytearray) -> np.ndarray:
-        predictions = xgb.Booster(model_file=source).inplace_predict(encoding.encode(table), validate_features=False)
-        return np.asarray(predictions, dtype=float)
-
-    def by_member(member: dict[str, Any]) -> np.ndarray:
-        if "network" in member:
-            return Network.from_dict(member["network"]).predict(table)
-        return by_booster(bytearray(base64.b64decode(member["booster"])))
-
     if saved["file"] == MODEL_FILE:
-        return by_booster(folder / MODEL_FILE)
+        return NativeModel(encoding, (NativeMember(saved["algo"], xgb.Booster(model_file=folder / MODEL_FILE)),))
     members = json.loads((folder / STACK_FILE).read_text(encoding="utf-8"))
-    return np.asarray(sum(member["coefficient"] * by_member(member) for member in members))
+    return NativeModel(encoding, tuple(NativeMember("member", _from_dict(one), one["coefficient"]) for one in members))
