@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tcr_automl.api import retrofit as retrofit
     from tcr_automl.errors import TcrError as TcrError
     from tcr_automl.estimator import RetrofitRegressor as RetrofitRegressor
+    from tcr_automl.loading import load as load
     from tcr_automl.result.result import Result as Result
     from tcr_automl.robustness.scores import robustness_scores as robustness_scores
     from tcr_automl.weightings.axil import axil_weights as axil_weights
@@ -34,6 +35,7 @@ _HOMES = {
     "compare_proxies": "analysis.proxies",
     "dense_weights": "weightings.denseweight",
     "export_params": "api",
+    "load": "loading",
     "retrofit": "api",
     "robustness_scores": "robustness.scores",
     "suggest_factor": "analysis.factor_guide",

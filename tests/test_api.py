@@ -198,7 +198,7 @@ def test_synthetic_rows_can_be_registered(upload):
     with Workshop() as workshop:
         backend = H2OBackend(lone(upload(table)), options, workshop)
         candidate = Candidate(backend.setup.recipe, "smogn", {"threshold": 0.8, "neighbours": 5, "noise": 0.01})
-        (term,) = pipeline.refit(backend.load(Deadline()), options, {"one": TreeFinalist("one", candidate, 1)})["one"]
+        (term,) = pipeline.refit(backend.load(Deadline()), options, {"one": TreeFinalist("one", candidate)})["one"]
         assert len(term.weighted.added) > 500
         assert rmse(term.model, table) < 0.5 * table["price"].std()
 

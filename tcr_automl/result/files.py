@@ -5,9 +5,13 @@ from typing import Any
 
 import yaml
 
+from tcr_automl.data.new_rows import formats_of
+from tcr_automl.intervals import conformal
 from tcr_automl.outcome.outcome import Outcome
+from tcr_automl.portable import files as portable_files
 from tcr_automl.report.summary import plain
 from tcr_automl.result import folder
+from tcr_automl.result.calibration import Calibration
 from tcr_automl.result.deployed import Deployed
 
 
@@ -29,3 +33,18 @@ def write_model(draft: Path, outcome: Outcome, deployed: Deployed, native: dict[
     if networks := deployed.networks:
         folder.write_json(draft / "networks.json", networks, indent=None)
     return dict(plain(saved)) | {"sha256": folder.file_hash(draft / saved["file"])}
+
+
+def write_calibrated(draft: Path, calibration: Calibration, summary: dict[str, Any]) -> None:
+    """Writes the deployed model's intervals, and the portable model with its own."""
+    outcome = calibration.outcome
+    if calibration.deployed:
+        calibration.deployed.write(draft / conformal.FILE)
+    if outcome.portable is None or calibration.portable is None:
+        return
+    formats = formats_of(outcome.kinds, outcome.setup.encoding.levels, summary.get("formats", {}))
+    words, number = summary.get("config", {}).get("missing", []), summary["model"].get("missing")
+    for_numbers = words if number is None else [*words, str(number)]
+    markers = {name: for_numbers if format.kind == "number" else words for name, format in formats.items()}
+    portable_files.write_portable(outcome.portable.model, formats, markers, draft / portable_files.FOLDER)
+    calibration.portable.write(draft / portable_files.FOLDER / conformal.FILE)

@@ -77,14 +77,14 @@ def write_json(file: Path, content: Any, indent: int | None = 1) -> None:
     file.write_text(json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False), encoding="utf-8")
 
 
-def read_summary(folder: Path) -> dict[str, Any]:
+def read_summary(folder: Path, *, with_model: bool = True) -> dict[str, Any]:
     """The content of result.json, once it is known to be whole and to belong to the model beside it."""
     try:
         summary: dict[str, Any] = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
         version, model = summary["format_version"], summary.get("model")
         if version > FORMAT:
             raise TcrError(f"{folder} has format {version}, and this tcr-automl reads up to {FORMAT}. Upgrade it.")
-        if model and file_hash(folder / Path(model["file"]).name) != model["sha256"]:
+        if with_model and model and file_hash(folder / Path(model["file"]).name) != model["sha256"]:
             raise TcrError(f"The model in {folder} is not the one that {SUMMARY} describes. Run or save it again.")
     except (OSError, KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError) as error:
         raise TcrError(

@@ -1,7 +1,7 @@
 """What `retrofit` hands back."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
 from os import PathLike
 from pathlib import Path
@@ -12,15 +12,21 @@ import polars as pl
 
 from tcr_automl.boosting.losses import named_losses
 from tcr_automl.clock import now
+from tcr_automl.data.new_rows import features_of, formats_of, without_marker
+from tcr_automl.data.settings import Reading
 from tcr_automl.data.writing import write_csv
+from tcr_automl.errors import TcrError
+from tcr_automl.intervals import conformal
 from tcr_automl.outcome.outcome import Outcome
 from tcr_automl.problem.models import Baseline
 from tcr_automl.report.findings import BatchRun, Findings
-from tcr_automl.report.summary import summarise
+from tcr_automl.report.summary import plain, summarise
 from tcr_automl.result import folder as run_folder
+from tcr_automl.result.calibration import Calibration
 from tcr_automl.result.deployed import Deployed, row_weights, weight_columns
-from tcr_automl.result.files import write_model
+from tcr_automl.result.files import write_calibrated, write_model
 from tcr_automl.result.params import Params
+from tcr_automl.result.suspects import suspects_of
 
 
 class Result:
@@ -38,7 +44,7 @@ class Result:
     """
 
     def __init__(self, outcome: Outcome, batch: BatchRun | None = None) -> None:
-        self.outcome, self.findings = outcome, Findings(outcome, batch)
+        self.outcome, self.findings, self._calibration = outcome, Findings(outcome, batch), Calibration(outcome)
 
     @property
     def model(self) -> Any:
@@ -59,6 +65,36 @@ class Result:
     def verdict(self) -> str:
         """The decision and its evidence, in words."""
         return self.outcome.verdict
+
+    @property
+    def advice(self) -> list[str]:
+        """Sentences on what to try next, and on what the verdict does not cover."""
+        return list(self.findings.advice)
+
+    def _intervals(self) -> conformal.Intervals:
+        if self._calibration.deployed is None:
+            raise TcrError(f"There are no intervals, as the model's errors were not measured. {self.verdict}")
+        return self._calibration.deployed
+
+    def predict(self, rows: Any, coverage: float | None = None) -> pl.DataFrame:
+        """Predicts these rows with `model`.
+
+        Args:
+            rows: A pandas, Polars or H2O frame with the model's columns, in any order.
+            coverage: The share of actual values that the intervals are to hold, such as 0.9.
+
+        Returns:
+            A Polars frame with `predict`, and with a coverage also `lower` and `upper`.
+        """
+        outcome, archive = self.outcome, self.outcome.archive
+        formats = formats_of(outcome.kinds, outcome.setup.encoding.levels, {})
+        features = without_marker(features_of(archive.table(rows, list(formats)), formats, Reading()), archive.missing)
+        return conformal.predicted(partial(archive.predict, self.model), features, coverage, self._intervals)
+
+    @cached_property
+    def suspects(self) -> pl.DataFrame:
+        """Every training row, the most doubtful label first: `row`, `score`, the target, `expected` and `partner`."""
+        return suspects_of(self.outcome, self.findings.problem)
 
     @property
     def challenger(self) -> Any:
@@ -159,7 +195,7 @@ class Result:
 
     def summary(self) -> dict[str, Any]:
         """The content of result.json."""
-        return {"format_version": run_folder.FORMAT} | summarise(self.findings)
+        return {"format_version": run_folder.FORMAT} | summarise(self.findings) | plain(self._calibration.summary())
 
     def _native_params(self) -> dict[str, dict[str, Any]]:
         both = {"source": self.params, "challenger": self.challenger_params}
@@ -170,8 +206,8 @@ class Result:
 
         return dataset_page.render(self.findings, summary, self._native_params(), rows=rows)
 
-    def report(self, *, rows: bool = True) -> str:
-        """The report as HTML. `rows=False` leaves out the rows of the data."""
+    def report(self, *, rows: bool = False) -> str:
+        """The report as HTML. It holds no cell of your rows, unless `rows=True` adds the most telling ones."""
         return self._page(self.summary(), rows)
 
     def deployed(self) -> Deployed:
@@ -190,13 +226,14 @@ class Result:
         """Writes the files of a run into an empty folder. The time `since` then counts as scoring and reporting."""
         summary = self.summary()
         summary["model"] = write_model(draft, self.outcome, deployed, self._native_params())
+        write_calibrated(draft, self._calibration, summary)
         write_csv(self.comparison, draft / "comparison.csv")
         (draft / "report.html").write_text(self._page(summary, rows), encoding="utf-8")
         summary["seconds"]["scoring_and_report"] = now() - since
         run_folder.write_json(draft / run_folder.SUMMARY, summary)
 
-    def save(self, folder: str | PathLike[str], *, rows: bool = True) -> Path:
-        """Writes the report, the model, its parameters and its weights. `rows=False` keeps data rows off the report."""
+    def save(self, folder: str | PathLike[str], *, rows: bool = False) -> Path:
+        """Writes a run folder: the report, the model and its portable twin. `rows` is that of `report`."""
         with run_folder.staged(folder := Path(folder).expanduser()) as draft:
             self.write(draft, self.deployed(), rows=rows, since=now())
         return folder
