@@ -20,8 +20,8 @@ class Workshop:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        for key in reversed(self._made):
-            rest.remove(key)
+        while self._made:
+            rest.remove(self._made.pop())
         if error_type is None:
             link.raise_if_lost()
 
@@ -34,10 +34,16 @@ class Workshop:
     @rest.quiet()
     def train(self, algo: str, params: dict[str, Any], frame: str, x: list[str], y: str, deadline: Deadline) -> Any:
         """`params` are those of the algorithm's Python estimator, and must name the model in `model_id`."""
-        used = {*x, y, params.get("weights_column")}
-        ignored = rest.quoted(name for name in frames.column_types(frame) if name not in used)
+        used, columns = {*x, y, params.get("weights_column")}, list(frames.column_types(frame))
+        if used.issuperset(columns):
+            return self._train(algo, params | {"training_frame": frame, "response_column": y}, deadline)
+        # H2O's `ignored_columns` cannot hold a name with a quote in it, so the others are left out of the frame.
+        with rest.temporary("columns") as narrower:
+            rest.assign(narrower, frames.selection(frame, [name for name in columns if name in used]))
+            return self.train(algo, params, narrower, x, y, deadline)
+
+    def _train(self, algo: str, params: dict[str, Any], deadline: Deadline) -> Any:
         request = {name.removesuffix("_"): value for name, value in params.items()}
-        request |= {"training_frame": frame, "response_column": y, "ignored_columns": ignored or None}
         self._made.append(params["model_id"])
         try:
             started = h2o.api(f"POST /{99 if algo == 'stackedensemble' else 3}/ModelBuilders/{algo}", data=request)

@@ -1,5 +1,6 @@
 """Moves tables to and from the cluster over HTTP, with their types and levels intact."""
 
+import json
 from typing import Any
 
 import h2o
@@ -9,7 +10,7 @@ import polars as pl
 from tcr_automl import scratch
 from tcr_automl.backends.h2o import rest
 from tcr_automl.clock import Deadline
-from tcr_automl.data.arrays import as_numbers, is_category
+from tcr_automl.data.arrays import as_numbers, as_table, is_category
 from tcr_automl.errors import ClusterError, TcrError
 
 CELLS_PER_SECOND = 3e6  # A download on loopback goes at about this pace.
@@ -28,12 +29,16 @@ def _typed(column: pl.Series) -> tuple[pl.Series, str]:
 @rest.quiet()
 def upload(table: pl.DataFrame, key: str) -> Any:
     columns, types = zip(*map(_typed, table), strict=True)
-    with rest.temporary("file") as raw:
+    by_position = pl.DataFrame({f"c{position}": column for position, column in enumerate(columns)})
+    with rest.temporary("file") as raw, rest.temporary("parsed") as parsed:
         with scratch.folder() as folder:
-            pl.DataFrame(list(columns)).write_parquet(file := folder / "rows.parquet", compression="snappy")
+            by_position.write_parquet(file := folder / "rows.parquet", compression="snappy")
             h2o.api(f"POST /3/PostFile?destination_frame={raw}", filename=str(file))
-        setup = h2o.parse_setup(raw, destination_frame=key, column_types=list(types))
-        return h2o.parse_raw(setup | {"column_names": rest.quoted(table.columns)})
+        h2o.parse_raw(h2o.parse_setup(raw, destination_frame=parsed, column_types=list(types)))
+        # A list in a request cannot hold a name with a quote in it, while Rapids reads JSON's escapes.
+        names = " ".join(json.dumps(name, ensure_ascii=False) for name in table.columns)
+        rest.assign(key, f"(colnames= {parsed} [0:{table.width}] [{names}])")
+    return h2o.get_frame(key)
 
 
 def column_types(key: str) -> dict[str, str]:
@@ -100,6 +105,12 @@ def download(key: str, names: list[str] | None = None, deadline: Deadline | None
     return pl.concat(parts).with_columns(
         pl.nth(names.index(name)).cast(pl.Int64).cast(pl.Datetime("ms")) for name in times
     )
+
+
+@rest.quiet()
+def table_of(rows: Any, names: list[str]) -> pl.DataFrame:
+    """These columns of an H2OFrame, or all of any other frame."""
+    return download(rows.frame_id, names) if isinstance(rows, h2o.H2OFrame) else as_table(rows)
 
 
 def all_keys() -> set[str]:

@@ -1,9 +1,8 @@
 """Calls to H2O's REST API, which leave no keys behind and can stop at a deadline."""
 
-import json
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -22,11 +21,6 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.004, 0.05  # Most jobs end within a few polls, an
 
 def new_key(purpose: str) -> str:
     return f"tcr_{purpose}_{secrets.token_hex(6)}"
-
-
-def quoted(names: Iterable[str]) -> list[str]:
-    """Names as items of a list in a request. The h2o package escapes no quote or backslash within them."""
-    return [json.dumps(name, ensure_ascii=False) for name in names]
 
 
 def key_of(reference: Any) -> str | None:
