@@ -122,12 +122,9 @@ class Dask:
             time.sleep(WORKER_POLL_SECONDS)
 
     def _result(self, future: Any) -> Any:
-        from distributed import wait
-
         while not future.done():
             with suppress(TimeoutError):
-                wait(future, timeout=WORKER_POLL_SECONDS)
-                break
+                return future.result(timeout=WORKER_POLL_SECONDS)
             self._await_a_worker()
         return future.result()
 
