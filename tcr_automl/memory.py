@@ -1,10 +1,11 @@
 """The memory that this process may still take, on the machine and within a container's quota."""
 
+import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import psutil
-
+MEMINFO = Path("/proc/meminfo")
 CGROUP = Path("/sys/fs/cgroup")  # A container sees its own control group here.
 # For versions 2 and 1 of control groups: the folder, the files of the limit and the use, and the cache's statistic.
 LAYOUTS = (
@@ -23,5 +24,7 @@ def _left_of_quotas(cgroup: Path) -> Iterator[int]:
             yield max(int(limit) - used, 0)
 
 
-def free_bytes(cgroup: Path = CGROUP) -> int:
-    return int(min([psutil.virtual_memory().available, *_left_of_quotas(cgroup)]))
+def free_bytes(cgroup: Path = CGROUP) -> float:
+    """Linux kills a process that takes more. Windows and macOS page to the disk instead, and so set no bound."""
+    available = re.findall(r"MemAvailable: +(\d+) kB", MEMINFO.read_text()) if MEMINFO.exists() else []
+    return min([math.inf, *(1024 * int(kilobytes) for kilobytes in available), *_left_of_quotas(cgroup)])

@@ -1,6 +1,7 @@
 """Reads CSV and its kin. Every line becomes a row, or is counted in a note, or causes an error that names it."""
 
 import io
+from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import compress, islice
 from pathlib import Path
@@ -18,7 +19,6 @@ from tcr_automl.errors import TcrError
 
 SEPARATORS = "\t;|,"  # A tie goes to the first, since commas also stand inside numbers.
 TOP_CHARACTERS = 1 << 20  # Very wide tables show their layout in fewer rows.
-SNIFFED_CHARACTERS = 20_000  # CleverCSV parses its sample once for each dialect that it considers.
 BATCH_CELLS = 500_000  # Python's strings are large, so they move into Polars a batch at a time.
 
 
@@ -49,27 +49,24 @@ def _lines(content: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
 
 
+def _rows_of_one_width(rows: list[list[str]]) -> int:
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+
 def _separator(top: list[str], expected: list[str]) -> str:
-    """The separator that brings out the expected column names. Where they leave it open, CleverCSV chooses."""
+    """The separator that brings out the expected column names or, where they leave it open, the most even rows."""
+    split = {separator: [one.cells for one in records(top, Dialect(separator))] for separator in SEPARATORS}
 
     def merit(separator: str) -> tuple[int, bool]:
-        rows = [record.cells for record in records(top, Dialect(separator))]
-        found = [(layout.names_found(row, expected), len(row) > 1) for row in rows]
+        found = [(layout.names_found(row, expected), len(row) > 1) for row in split[separator]]
         return max((pair for pair in found if pair[0]), default=(0, True))
 
     merits = {separator: merit(separator) for separator in SEPARATORS}
     names_found, has_columns = best = max(merits.values())
     if names_found and not has_columns:
         return "\t"  # The table has one column, so a comma in it is part of a value.
-    sample = "".join(top)[:SNIFFED_CHARACTERS]
     candidates = [separator for separator in SEPARATORS if merits[separator] == best]
-    candidates = [separator for separator in candidates if separator in sample] or candidates[:1]
-    if len(candidates) == 1:
-        return candidates[0]
-    from clevercsv import Detector
-
-    detected = Detector().detect(sample, delimiters=candidates)
-    return str(detected.delimiter) if detected and detected.delimiter in candidates else candidates[0]
+    return max(candidates, key=lambda separator: _rows_of_one_width(split[separator]))
 
 
 def _sampled_rows(body: Body) -> list[list[str]]:
