@@ -77,6 +77,10 @@ class Refinement:
     def _is_new_best(self, trial: Trial, best: Trial | None) -> bool:
         return trial.status == "ok" and (best is None or self.beats(trial, best))
 
+    def _was_held_back(self, trial: Trial) -> bool:
+        """Whether an earlier trial was short of time or of rows, as its new rivals will not be."""
+        return trial.cut_short or trial.train_rows < len(self.splits[0].train)
+
     def _recalled(self, study: optuna.Study) -> tuple[list[Point], Trial | None]:
         """Tells the study of the earlier trials, and returns the points that need no new trial, with the best trial."""
         points, best = [], None
@@ -96,7 +100,9 @@ class Refinement:
         on_trial: Callable[[], None],
     ) -> tuple[list[Trial], Trial | None]:
         """The new trials, and the best of all. It runs until `reserve(best)` seconds are left, or nothing helps."""
-        moves, trial_seconds, seen, found_at = self.space.moves(), deadline.left * LONGEST_TRIAL, 0, 0
+        moves, trial_seconds = self.space.moves(), deadline.left * LONGEST_TRIAL
+        best: Trial | None = None
+        seen = found_at = 0
 
         def end() -> Deadline:
             return deadline.shifted(-reserve(best)) if best else deadline
@@ -126,7 +132,7 @@ class Refinement:
         with new_study(self.trainer.seed + len(self.earlier)) as study:
             tried, best = self._recalled(study)
             starts = self.space.starts()[len(tried) :]
-            if best and (not best.converged or best.train_rows < len(self.splits[0].train)):
-                starts.insert(0, best.params)  # It was short of time or rows, and its rivals will not be.
+            if best and self._was_held_back(best):
+                starts.insert(0, best.params)
             trials = run_study(study, start, go_on, self.trainer.lanes + 1 if most_trials is None else WINDOW, on_trial)
         return trials, best

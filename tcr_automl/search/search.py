@@ -140,9 +140,8 @@ class Search:
         most_trials = options.n_trials and max(options.n_trials - spent, 1)
         trials, best = refinement.run(deadline, reserve, most_trials, partial(self.progress, "Refining"))
         unrefined = best_of(plain)
-        return earlier + trials, unrefined if best is None or (
-            unrefined and refinement.beats(unrefined, best)
-        ) else best
+        is_unrefined_better = best is None or (unrefined and refinement.beats(unrefined, best))
+        return earlier + trials, unrefined if is_unrefined_better else best
 
     def _challenger(self, tried: list[Trial], best: Trial | None) -> TreeMember:
         """If the time went before any trial was finished, the control is all that there is."""

@@ -33,6 +33,7 @@ class Trial:
     predictions: np.ndarray = field(default_factory=lambda: np.empty(0))  # They run through the splits in turn.
     rounds: float = 0.0  # This is the mean of the best round counts.
     converged: bool = True
+    cut_short: bool = False  # The clock ended one of its fits, and not the limit of rounds.
     round_seconds: float = 0.0  # A round takes this long for each training row.
     train_rows: int = 0
     seconds: float = 0.0
@@ -92,6 +93,7 @@ def evaluate(
         predictions=np.concatenate([fit.predictions for fit in fits]),
         rounds=float(np.mean([fit.rounds for fit in fits])),
         converged=all(fit.complete for fit in fits),
+        cut_short=any(not fit.complete and fit.booster.num_boosted_rounds() < candidate.recipe.rounds for fit in fits),
         round_seconds=float(np.mean([fit.seconds_per_round for fit in fits])) / len(splits[0].train),
         train_rows=len(splits[0].train),
     )

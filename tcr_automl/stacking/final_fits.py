@@ -231,8 +231,9 @@ def refitted(finalists: dict[str, Finalist], built: dict[str, Built]) -> dict[st
     """The finalists as they were built, to be trained again on other rows with no deadline."""
 
     def as_built(finalist: Finalist, model: Built) -> Finalist:
-        if isinstance(finalist, TreeFinalist) and (recipe := model.terms[0].recipe):
-            return replace(finalist, candidate=replace(finalist.candidate, recipe=recipe))
-        return replace(finalist, seconds=np.inf)
+        if not isinstance(finalist, TreeFinalist):
+            return replace(finalist, seconds=np.inf)
+        assert model.terms[0].recipe
+        return replace(finalist, candidate=replace(finalist.candidate, recipe=model.terms[0].recipe))
 
     return {kind: as_built(finalists[kind], model) for kind, model in built.items()}
