@@ -70,6 +70,8 @@ def test_a_weighted_winner_is_an_ordinary_model_that_its_folder_can_rebuild(uplo
         "rows.parquet",
         "params.yaml",
         "model.h2o",
+        "intervals.json",
+        "portable",
     }
     assert json.loads((folder / "result.json").read_text())["model"]["id"] == result.model.model_id
     h2o.remove(result.model)
@@ -84,7 +86,7 @@ def test_a_weighted_winner_is_an_ordinary_model_that_its_folder_can_rebuild(uplo
     ("settings", "options", "words"),
     [
         ({"nfolds": 0}, {}, "that AutoML and the search held out"),
-        ({"nfolds": 5}, {"metric": "MAE"}, "with the leader trained again"),
+        ({"nfolds": 5}, {"metric": "MAE"}, "with both models trained again"),
         (
             {"nfolds": 3, "keep_cross_validation_predictions": True},
             {"metric": "rmsle"},
@@ -175,7 +177,7 @@ def test_a_leaderboard_frame_judges_and_ranks(upload):
 def test_one_model_alone(upload, settings, refine):
     counts = TABLE.with_columns((pl.col("price") / 100).round(), pl.col("sold").dt.ordinal_day())
     result = retrofit(lone(upload(counts), **settings), **QUICK | {"refine": refine})
-    assert "with the leader trained again" in result.verdict
+    assert "with both models trained again" in result.verdict
     assert set(result.comparison["status"]) == {"ok"}
     recipe = result.outcome.finalists["challenger"].candidate.recipe
     assert recipe.params["booster"] == ("gbtree" if refine else settings.get("booster", "gbtree"))

@@ -55,6 +55,6 @@ def local_table(rows: Any, names: list[str]) -> pl.DataFrame:
     """At least these columns of a frame, which may lie in an H2O cluster."""
     if "h2o" not in sys.modules:
         return as_table(rows)
-    from tcr_automl.backends.h2o.saved_model import table_of
+    from tcr_automl.backends.h2o.frames import table_of
 
     return table_of(rows, names)

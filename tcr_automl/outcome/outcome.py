@@ -8,8 +8,6 @@ import numpy as np
 import polars as pl
 
 from tcr_automl.boosting.losses import Loss
-from tcr_automl.data.columns import kind_of
-from tcr_automl.data.settings import Kind
 from tcr_automl.outcome.comparison import TRIAL_SCHEMA
 from tcr_automl.outcome.history import History
 from tcr_automl.problem.models import LEADER, Stack, Term
@@ -68,14 +66,6 @@ class Outcome:
     @property
     def loss(self) -> Loss:
         return self.problem.loss if self.problem else self.setup.loss
-
-    @property
-    def kinds(self) -> dict[str, Kind]:
-        """The kind of each of the model's columns. Until the rows are read, dates are not told from numbers."""
-        if self.problem:
-            return {name: kind_of(dtype) for name, dtype in self.problem.rows.features.schema.items()}
-        encoding = self.setup.encoding
-        return {name: "category" if name in encoding.levels else "number" for name in encoding.columns}
 
     @property
     def promoted(self) -> bool:

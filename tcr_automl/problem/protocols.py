@@ -12,6 +12,7 @@ from tcr_automl.boosting.losses import Loss
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline
+from tcr_automl.data.settings import Kind
 from tcr_automl.networks.network import Network
 from tcr_automl.problem.models import Baseline, Predicted, Stack, Term
 from tcr_automl.problem.problem import Problem
@@ -39,6 +40,7 @@ class Setup:
     loss: Loss
     recipe: Recipe  # It is the source's.
     encoding: Encoding
+    kinds: dict[str, Kind]  # Each of the model's columns has one.
     leader: Baseline
     source: Baseline
     cells: int  # This counts the training rows times the columns.

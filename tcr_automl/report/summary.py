@@ -15,7 +15,6 @@ from tcr_automl.analysis.factor_guide import traits
 from tcr_automl.boosting.losses import summary as errors
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.data.arrays import digest
-from tcr_automl.data.columns import kind_of
 from tcr_automl.outcome.comparison import FULL_CONTROL
 from tcr_automl.outcome.outcome import Outcome
 from tcr_automl.report.findings import Findings
@@ -121,12 +120,10 @@ def _deciles(findings: Findings) -> dict[str, Any] | None:
 
 
 def _data(outcome: Outcome) -> dict[str, Any]:
-    setup, encoding = outcome.setup, outcome.setup.encoding
-    kinds = {name: "category" if name in encoding.levels else "number" for name in encoding.columns}
-    found: dict[str, Any] = {"target": setup.target, "columns": kinds}
+    setup = outcome.setup
+    found: dict[str, Any] = {"target": setup.target, "columns": setup.kinds}
     if outcome.problem:
         rows = outcome.problem.training
-        kinds |= {column.name: kind_of(column.dtype) for column in rows.features}
         labelled = rows.features.with_columns(pl.Series(setup.target, rows.y))
         found |= traits(rows.y, rows.features.width) | {"sha256": digest(labelled)}
     return found

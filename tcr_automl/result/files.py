@@ -42,7 +42,7 @@ def write_calibrated(draft: Path, calibration: Calibration, summary: dict[str, A
         calibration.deployed.write(draft / conformal.FILE)
     if outcome.portable is None or calibration.portable is None:
         return
-    formats = formats_of(outcome.kinds, outcome.setup.encoding.levels, summary.get("formats", {}))
+    formats = formats_of(outcome.setup.kinds, outcome.setup.encoding.levels, summary.get("formats", {}))
     words, number = summary.get("config", {}).get("missing", []), summary["model"].get("missing")
     for_numbers = words if number is None else [*words, str(number)]
     markers = {name: for_numbers if format.kind == "number" else words for name, format in formats.items()}

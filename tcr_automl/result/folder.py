@@ -16,7 +16,7 @@ SUMMARY = "result.json"
 FILES = (SUMMARY, "report.html", "comparison.csv", "rows.parquet", "params.yaml")
 # A run has only some of these, and those of an earlier run must not linger.
 OPTIONAL = (
-    *("added_rows.parquet", "splits.json", "networks.json", "intervals.json", "suspects.csv"),
+    *("added_rows.parquet", "splits.json", "networks.json", "intervals.json"),
     *("model.h2o", "model.ubj", "stack.json", "portable"),
 )
 

@@ -69,7 +69,7 @@ class Result:
     @property
     def advice(self) -> list[str]:
         """Sentences on what to try next, and on what the verdict does not cover."""
-        return list(self.findings.advice)
+        return self.findings.advice
 
     def _intervals(self) -> conformal.Intervals:
         if self._calibration.deployed is None:
@@ -87,7 +87,7 @@ class Result:
             A Polars frame with `predict`, and with a coverage also `lower` and `upper`.
         """
         outcome, archive = self.outcome, self.outcome.archive
-        formats = formats_of(outcome.kinds, outcome.setup.encoding.levels, {})
+        formats = formats_of(outcome.setup.kinds, outcome.setup.encoding.levels, {})
         features = without_marker(features_of(archive.table(rows, list(formats)), formats, Reading()), archive.missing)
         return conformal.predicted(partial(archive.predict, self.model), features, coverage, self._intervals)
 

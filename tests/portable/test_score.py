@@ -36,7 +36,7 @@ def saved(folder, layout="dense", markers=(), formats=None, **params):
     members = [xgb.train(params | {"nthread": 1}, matrix, 8), ridge(ramps, ROWS), Network(ramps, layers)]
     model = NativeModel(encoding, tuple(NativeMember("any", one, 0.3) for one in members))
     known = {one.name: Format(kind=kind_of(one.dtype), levels=encoding.levels.get(one.name)) for one in ROWS.features}
-    write_portable(model, known | (formats or {}), dict.fromkeys(known, list(markers)), folder / "portable")
+    write_portable(model, known | (formats or {}), {name: list(markers) for name in known}, folder / "portable")
     return model, folder / "portable"
 
 

@@ -38,5 +38,5 @@ def test_a_sub_folder_is_replaced_whole(tmp_path):
 
 
 def test_what_only_the_earlier_run_had_is_removed(tmp_path):
-    save(tmp_path / "run", "portable/old.json", "intervals.json", "suspects.csv")
+    save(tmp_path / "run", "portable/old.json", "intervals.json")
     assert save(tmp_path / "run") == set()

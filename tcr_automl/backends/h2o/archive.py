@@ -28,6 +28,16 @@ class H2OArchive:
     def costs(self, model: Any, problem: Problem) -> dict[str, float]:
         return models.costs(model, problem.rows.features.head(TIMED_ROWS))
 
+    @property
+    def missing(self) -> None:
+        return None
+
+    def table(self, rows: Any, names: list[str]) -> pl.DataFrame:
+        return frames.table_of(rows, names)
+
+    def predict(self, model: Any, features: pl.DataFrame) -> np.ndarray:
+        return frames.predict_table({"model": model}, features)["model"]
+
     def save(self, model: Any, single: Any, folder: Path) -> dict[str, Any]:
         return models.save(model, folder)
 

@@ -69,6 +69,7 @@ class H2OBackend:
             loss=judging_loss(recipe.params, options.metric, board.metric),
             recipe=recipe,
             encoding=encoding,
+            kinds=translate.kinds_of(source),
             leader=Baseline(leader, board.leader, scores[leader], self.leader.summands(source)),
             source=Baseline(source.model_id, source, scores[source.model_id], Composition(source).summands(source)),
             cells=self.data.rows * len(encoding.columns),

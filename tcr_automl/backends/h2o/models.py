@@ -21,10 +21,16 @@ NOT_SETTINGS = (
 )
 
 
+def training_began(model: Any) -> int:
+    """The millisecond, which tells two models of one name apart."""
+    return int(model._model_json["output"]["start_time"])
+
+
 @rest.quiet()
 def save(model: Any, folder: Path) -> dict[str, Any]:
     h2o.download_model(model, str(folder), filename=FILE)
-    return {"file": FILE, "id": model.model_id, "algo": model.algo, "h2o_version": h2o.cluster().version}
+    identity = {"id": model.model_id, "algo": model.algo, "training_began": training_began(model)}
+    return {"file": FILE, **identity, "h2o_version": h2o.cluster().version}
 
 
 @rest.quiet()

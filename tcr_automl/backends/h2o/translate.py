@@ -4,6 +4,7 @@ from typing import Any
 
 from tcr_automl.boosting.encoding import Encoding
 from tcr_automl.boosting.recipe import Recipe
+from tcr_automl.data.settings import Kind
 from tcr_automl.errors import TcrError
 
 # Native name: H2O's. Of two aliases H2O lets one win silently, so only one is ever sent.
@@ -22,6 +23,7 @@ TO_XGBOOST = (
     | {"lambda": "reg_lambda", "alpha": "reg_alpha", "max_bin": "max_bins"}
     | {name: name for name in (*SAME, *DART)}
 )
+KINDS: dict[str, Kind] = {"Enum": "category", "Time": "date"}
 KEPT = {  # passed on from the source as they are
     "xgboost": ("distribution", "tweedie_power", "build_tree_one_node", "gpu_id", "feature_selector", "top_k"),
     "gbm": (
@@ -74,6 +76,12 @@ def encoding_of(model: Any) -> Encoding:
     return Encoding(
         list(domains), levels, "codes" if model.algo == "gbm" else "sparse" if output["sparse"] else "dense"
     )
+
+
+def kinds_of(model: Any) -> dict[str, Kind]:
+    output = model._model_json["output"]
+    types = dict(zip(output["names"], output["column_types"], strict=True))
+    return {name: KINDS.get(types[name], "number") for name in predictors(model)}
 
 
 def directions(model: Any) -> dict[str, int]:

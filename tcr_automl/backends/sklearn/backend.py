@@ -21,6 +21,7 @@ from tcr_automl.boosting.rows import Rows
 from tcr_automl.boosting.splits import Split
 from tcr_automl.clock import Deadline, now
 from tcr_automl.data.arrays import as_table, level_codes
+from tcr_automl.data.columns import kind_of
 from tcr_automl.errors import OutOfTime, TcrError, suggestion
 from tcr_automl.networks.network import Network
 from tcr_automl.problem.models import LEADER, Baseline, Predicted, Stack, Term
@@ -191,7 +192,8 @@ class SklearnBackend:
         recipe, encoding = translate.recipe_of(estimator, inputs.encoding), inputs.encoding
         leader = Baseline(GIVEN, model, summands=(Term(GIVEN, LEADER, model),))
         loss, cells = judging_loss(recipe.params, options.metric), len(self.rows) * len(encoding.columns)
-        self.setup = Setup(ENGINE, target, loss, recipe, encoding, leader, leader, cells)
+        kinds = {column.name: kind_of(column.dtype) for column in self.rows.features}
+        self.setup = Setup(ENGINE, target, loss, recipe, encoding, kinds, leader, leader, cells)
 
     def _column(self, option: str) -> pl.Series | None:
         columns = self.inputs.encoding.columns
