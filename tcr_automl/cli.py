@@ -146,26 +146,38 @@ def robustness(
     verbose: Verbose = False,
 ) -> None:
     """Write each row with its sensitivity, robustness and partner. Needs no Java."""
-    import polars as pl
+    from tcr_automl.batch.audit import LabelledFile
+    from tcr_automl.data.writing import beside, check_output, is_parquet, write_table
 
-    from tcr_automl.data import dataset, settings, sources, writing
-    from tcr_automl.report.terminal import Terminal
-    from tcr_automl.robustness.scores import robustness_scores
+    check_output(out, data)
+    file = LabelledFile.read(data, _reading(context), target, ignore or [])
+    scores = file.robustness(sample_size=sample_size, n_jobs=n_jobs, scheduler=scheduler)
+    write_table(beside(file.cells(typed=is_parquet(out)), scores), out)
 
-    writing.check_output(out, data)
-    reading, terminal = settings.Reading(**_reading(context)), Terminal()
-    rows = dataset.labelled(sources.read_files(data, reading, [target]), reading, target, ignore=ignore or ())
-    for note in rows.notes:
-        terminal.say(data.name, note)
-    with terminal.bar("Robustness") as progress:
-        X, y = rows.table[rows.predictors], rows.table[rows.target]
-        scores = robustness_scores(X, y, sample_size=sample_size, n_jobs=n_jobs, scheduler=scheduler, progress=progress)
-    used = {*rows.predictors, rows.target}
-    as_they_came = rows.raw.table
-    if writing.is_parquet(out) and rows.raw.is_text:
-        as_they_came = writing.with_number_types(as_they_came, rows.table.to_dict(), rows.raw.separator)
-    table = pl.DataFrame([rows.table[column.name] if column.name in used else column for column in as_they_came])
-    writing.write_table(writing.beside(table, scores), out)
+
+@app.command()
+def audit(
+    context: typer.Context,
+    data: Data,
+    target: Annotated[str, typer.Option(help="The target column.")],
+    out: OutFile = None,
+    ignore: Ignore = None,
+    missing: Missing = None,
+    column_types: Types = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    verbose: Verbose = False,
+) -> None:
+    """Write the rows with the most doubtful label first, each with its line and the expected value. Needs no Java."""
+    from tcr_automl.batch.audit import LabelledFile
+    from tcr_automl.data.writing import check_output, is_parquet, write_table
+
+    check_output(out, data)
+    file = LabelledFile.read(data, _reading(context), target, ignore or [])
+    write_table(file.suspects(typed=is_parquet(out)), out)
 
 
 @app.command()
@@ -174,6 +186,8 @@ def predict(
     run_dir: Annotated[Path, typer.Argument(help="A saved run: the folder that holds result.json.")],
     data: Data,
     out: OutFile = None,
+    coverage: Annotated[float | None, typer.Option(help="Add intervals that hold this share, such as 0.9.")] = None,
+    portable: Annotated[bool, typer.Option("--portable", help="Use the portable model, which needs no Java.")] = False,
     missing: Missing = None,
     header: Header = None,
     sheet: Sheet = None,
@@ -188,7 +202,7 @@ def predict(
     from tcr_automl.report.terminal import Terminal
 
     check_output(out, data)
-    scored, notes = score(run_dir, data, _reading(context), typed=is_parquet(out))
+    scored, notes = score(run_dir, data, _reading(context), typed=is_parquet(out), coverage=coverage, portable=portable)
     for note in notes:
         Terminal().say(data.name, note)
     write_table(scored, out)

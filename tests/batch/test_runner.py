@@ -22,6 +22,7 @@ from typer.testing import CliRunner
 from tcr_automl import robustness_scores
 from tcr_automl.backends.h2o.frames import all_keys
 from tcr_automl.cli import app
+from tcr_automl.result.folder import read_files
 
 TINY = {
     "automl": {"max_models": 1, "include_algos": ["XGBoost"], "nfolds": 0},
@@ -163,7 +164,7 @@ def test_a_borrowed_cluster_changes_failures_and_predictions(tmp_path, borrowed,
     assert done.returncode == 1 and done.stderr.index("'price' is not a column") < done.stderr.index("Training")
     assert all_keys() == before
     assert len(json.loads((tmp_path / "out/a/splits.json").read_text())) == 2
-    assert not any(os.environ["H2O_PASSWORD"].encode() in file.read_bytes() for file in (tmp_path / "out/a").iterdir())
+    assert not any(os.environ["H2O_PASSWORD"].encode() in content for content in read_files(tmp_path / "out").values())
 
     earlier = summary(tmp_path, "a")
     assert (
