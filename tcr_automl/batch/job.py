@@ -114,9 +114,9 @@ def _tested(job: Job, split: Split, outcome: Outcome) -> BatchRun:
     models = {"leader": setup.leader, "source": setup.source, "challenger": outcome.challenger, "stack": outcome.stack}
     predictions = frames.predict_table({name: one.model for name, one in models.items() if one}, test.features)
     title, provenance = str(data.config.name), data.provenance(job.number)
-    return BatchRun(
-        title, provenance, data.row_numbers[split.train], test, sample, predictions | _baselines(data, split)
-    )
+    predictions |= _baselines(data, split)
+    row_numbers, places = data.row_numbers[split.train], data.places(split.train)
+    return BatchRun(title, provenance, row_numbers, test, sample, predictions, places)
 
 
 def _retrofit(job: Job, split: Split, draft: Path) -> None:

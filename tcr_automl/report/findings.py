@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from tcr_automl.verdict.paired_test import Sample
 ANALYSES = ("misalignment", "adversarial", "proxies")
 TEST_ROWS_DRAWN = 1000
 MOST_CELLS_FOR_TEST_CURVE = 3_000_000
-IMPORTANCE_ROWS, IMPORTANCE_SECONDS = 1000, 0.4  # These rank the leading columns, and keep the report quick.
+IMPORTANCE_ROWS, IMPORTANCE_SECONDS = 1000, 1.5  # These rank the leading columns, and keep the report quick.
 ESTIMATOR_ENGINE = "XGBRegressor"
 
 
@@ -40,7 +40,7 @@ class BatchRun:
     test: Rows
     test_sample: Sample
     test_predictions: dict[str, np.ndarray]
-    places: pl.Series | None = None  # They are the training frame's rows as the user finds them, such as "line 12".
+    places: pl.Series  # They are the training frame's rows as the user finds them, such as "line 12".
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Findings:
 
     def place(self, at: int) -> str:
         """Where the user finds one of the rows that were trained on."""
-        if self.batch and self.batch.places is not None:
+        if self.batch:
             return str(self.batch.places[int(self.problem.positions[at])])
         return f"row {self.positions[at]}"
 
@@ -112,15 +112,15 @@ class Findings:
 
     @cached_property
     def importance(self) -> dict[str, Any] | None:
-        """How far the portable model's error rises when a column is shuffled, on a sample of the `unseen` rows."""
-        outcome, portable = self.outcome, getattr(self.outcome, "portable", None)
-        if portable is None or outcome.confirmation is None or self.unseen is None:
+        """How far the deployed model's error rises when a column is shuffled, on a sample of the `unseen` rows."""
+        outcome = self.outcome
+        if outcome.confirmation is None or self.unseen is None:
             return None
         counted = some(np.flatnonzero(self.unseen.sample.weights), IMPORTANCE_ROWS, outcome.options.seed)
         rows = self.batch.test[counted] if self.batch else self.problem.rows[outcome.confirmation.rows[counted]]
-        rises = permutation_importance(portable.predict, rows, outcome.loss, Deadline.after(IMPORTANCE_SECONDS))
-        is_unseen = bool(self.batch or self.problem.holdout)
-        return {"model": "portable", "rows": len(rows), "rows_are_unseen": is_unseen, "error_rises": rises}
+        predict = partial(outcome.archive.predict, outcome.model)
+        rises = permutation_importance(predict, rows, outcome.loss, Deadline.after(IMPORTANCE_SECONDS))
+        return {"rows": len(rows), "rows_are_unseen": bool(self.batch or self.problem.holdout), "error_rises": rises}
 
     @property
     def unseen_features(self) -> pl.DataFrame | None:

@@ -60,9 +60,7 @@ def shade(value: float, extreme: float) -> str:
 @cache
 def _environment() -> Environment:
     loader = PackageLoader("tcr_automl.report")
-    environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, lstrip_blocks=True)
     environment.filters |= {"number": number, "signed": signed, "cell": cell, "shade": shade, "with_code": with_code}
     for phrase in (
         wording.percent,

@@ -8,7 +8,7 @@ from tcr_automl.clock import Deadline
 
 
 def truth(table):
-    return (3 * table["bend"] ** 2 + 2 * (table["kind"] == "a")).to_numpy()
+    return (3 * table["bend"] ** 2 + 2 * (table["kind"] == "a").cast(int)).to_numpy()
 
 
 def rows_with(idle_columns):

@@ -60,7 +60,7 @@ def test_doubtful_labels_come_first_only_if_discounting_them_helped(outcome):
 
 
 def test_the_rows_that_are_asked_for_usually_prove_a_gain_of_that_size(outcome):
-    truth, leader, ours = np.random.default_rng(3).normal(size=(3, 300)) * [[1], [0.4], [0.35]]
+    truth, leader, ours = np.random.default_rng(0).normal(size=(3, 300)) * [[1], [0.4], [0.35]]
 
     def judged(rows):
         sample = Sample.clustered(outcome.loss, truth[rows], np.ones(len(rows)), np.arange(len(rows)))

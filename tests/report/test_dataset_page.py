@@ -134,7 +134,7 @@ def test_in_a_browser_users_text_is_text_and_a_phone_need_not_scroll_sideways(re
     probe = """<body><iframe width=360 srcdoc="%s" onload="const d = this.contentDocument, root = d.documentElement;
         document.title = JSON.stringify({
             injected: d.querySelectorAll('script, img').length, spare: root.clientWidth - root.scrollWidth,
-            clipped: [...d.querySelectorAll('table')].filter(one => one.offsetWidth > one.parentNode.clientWidth).length,
+            clipped: [...d.querySelectorAll('table')].filter(t => t.offsetWidth > t.parentNode.clientWidth).length,
             plotted: [...d.querySelectorAll('svg text')].map(one => one.textContent)})"></iframe>"""
     (tmp_path / "probe.html").write_text(
         '<meta charset="utf-8">' + probe % html.escape(result.report(rows=True)), encoding="utf-8"
@@ -181,11 +181,11 @@ def test_the_index_renders_a_summary_of_format_1():
 
 
 def test_a_failed_save_loses_nothing_and_a_swapped_model_is_noticed(result, tmp_path, monkeypatch):
-    saved = {file.name: file.read_bytes() for file in result.save(tmp_path).iterdir()}
+    saved = folder.read_files(result.save(tmp_path))
     monkeypatch.setattr(folder, "write_json", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         result.save(tmp_path, rows=False)
-    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == saved
+    assert folder.read_files(tmp_path) == saved
     assert folder.read_summary(tmp_path)["format_version"] == 2
     (tmp_path / "stack.json").write_bytes(b"other")
     with pytest.raises(TcrError, match="not the one"):
