@@ -13,6 +13,7 @@ from typing import Any
 import common
 import numpy as np
 import polars as pl
+from deployed_figures import deployed_figures
 
 import tcr_automl
 from tcr_automl.backends.h2o import automl
@@ -29,6 +30,8 @@ def ours(run: Any, test: pl.DataFrame, metric: str, budget: float = BUDGET) -> d
     scores = common.scored_in_h2o({"leader": result.outcome.setup.leader.model, "model": result.model}, test)
     paces = {name: own["predict_ms"] for name, own in result.costs.items()}
     facts = {"seconds": seconds, "verdict": result.verdict, "members": result.members["kind"].to_list()}
+    if metric == "rmse" and result.gain is not None:
+        facts["deployed"] = deployed_figures(result, test, scores["leader"]["rmse"])
     common.remove_models(result)
     slowdown = paces["stack"] / paces["leader"] if "stack" in paces else None
     return {name: own[metric] for name, own in scores.items()} | facts | {"slowdown": slowdown}
@@ -81,13 +84,18 @@ def one_set(options: Any, name: str, table: pl.DataFrame) -> dict[str, Any]:
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[501, 502], help="of the splits; development used 0")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[601], help="of the splits; development used 0")
     parser.add_argument("--peers", nargs="*", default=PEERS, choices=PEERS)
     parser.add_argument("--autogluon-python", type=Path, default="python", help="of an environment with AutoGluon")
     options = parser.parse_args()
     sets = sorted(common.datasets(options).items(), key=lambda item: item[1].height < common.SMALL_ROWS)
     with common.cluster(options):
         table = pl.DataFrame([one_set(options, name, rows) for name, rows in sets])
+        deployed = pl.DataFrame(
+            {"set": name} | retrofitted(options, name, rows, options.seeds[0], "rmse").get("deployed", {})
+            for name, rows in sets
+            if rows.height >= common.SMALL_ROWS
+        )
     print("% less test error than each rival. Nothing was tuned on the sets marked *.")
     common.show(table.with_columns(pl.col(pl.Float64).round(1)))
     large = table.filter(pl.col("rows") >= common.SMALL_ROWS)
@@ -98,7 +106,9 @@ def main() -> None:
             for gains in large.drop("set", "rows", "slowdown", "seconds")
         ]
     )
-    print(f"At the median, a stack predicts in {table['slowdown'].median():.1f} times the leader's time.")
+    print(f"At the median, a stack predicts in {table['slowdown'].median():.1f} times the leader's time.\n")
+    print("90% intervals and the portable model on the test rows, in %.")
+    common.show(pl.concat([deployed, deployed.median().fill_null("median")]).with_columns(pl.col(pl.Float64).round(1)))
 
 
 if __name__ == "__main__":

@@ -49,6 +49,12 @@ def measure(rows: int, folder: Path) -> dict[str, float]:
     model = tcr_automl.RetrofitRegressor(time_budget=budget)
     found |= {"time_budget": budget, "RetrofitRegressor.fit": seconds(model.fit, X, y)}
     found |= {"RetrofitRegressor.predict": seconds(model.predict, X), "Result.report": seconds(model.result_.report)}
+    result = model.result_
+    found["Result.save"] = seconds(result.save, folder / "saved")
+    found["Result.predict, with intervals"] = seconds(result.predict, X, 0.9)
+    found["Result.suspects"] = seconds(lambda: result.suspects)
+    found["retrofit(result)"] = seconds(lambda: tcr_automl.retrofit(result, time_budget=budget, progress=False))
+    found["tcr-automl audit"] = seconds(command, "audit", data, "--target", "y", "--out", folder / "suspects.csv")
     found["tcr-automl robustness"] = seconds(
         command, "robustness", data, "--target", "y", "--out", folder / "scores.csv"
     )
@@ -58,7 +64,10 @@ def measure(rows: int, folder: Path) -> dict[str, float]:
     inner = json.loads((out / "rows" / "result.json").read_text())["seconds"]
     found["tcr-automl run, beyond AutoML and retrofit"] = round(whole - inner["automl"] - inner["total"], 2)
     found["of that, after the retrofit"] = round(inner["scoring_and_report"], 2)
-    found["tcr-automl predict"] = seconds(command, "predict", out / "rows", data, "--out", folder / "scored.csv")
+    predict = ("predict", out / "rows", data, "--out", folder / "scored.csv")
+    found["tcr-automl predict"] = seconds(command, *predict)
+    found["tcr-automl predict --portable --coverage 0.9"] = seconds(command, *predict, "--portable", "--coverage", 0.9)
+    found["portable/score.py"] = seconds(python, out / "rows" / "portable" / "score.py", data)
     return found
 
 
