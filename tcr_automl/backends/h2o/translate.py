@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from tcr_automl.boosting.encoding import Encoding
 from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.data.settings import Kind
@@ -85,7 +87,9 @@ def kinds_of(model: Any) -> dict[str, Kind]:
 
 
 def directions(model: Any) -> dict[str, int]:
-    return {pair["key"]: int(pair["value"]) for pair in model.actual_params.get("monotone_constraints") or []}
+    """H2O reads only the sign of a monotone constraint."""
+    constraints = model.actual_params.get("monotone_constraints") or []
+    return {pair["key"]: int(np.sign(pair["value"])) for pair in constraints}
 
 
 def _constraints(model: Any, encoding: Encoding) -> dict[str, str]:

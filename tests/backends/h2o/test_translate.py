@@ -96,3 +96,7 @@ def test_a_native_refit_drops_trees_where_h2o_did(upload):
     rounds, rows = params.pop("num_boost_round"), params.dmatrix(table, table["price"])
     with_dropout, without = (xgb.train(params | change, rows, rounds) for change in ({}, {"rate_drop": 0}))
     assert not np.allclose(with_dropout.predict(rows), without.predict(rows), rtol=0.01)
+
+
+def test_only_the_sign_of_a_monotone_constraint_counts(upload):
+    assert translate.directions(lone(upload(TABLE), monotone_constraints={"area": 0.5})) == {"area": 1}
