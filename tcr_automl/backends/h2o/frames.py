@@ -15,6 +15,7 @@ from tcr_automl.errors import ClusterError, TcrError
 
 CELLS_PER_SECOND = 3e6  # A download on loopback goes at about this pace.
 CELLS_PER_REQUEST = 2_000_000
+PARSE_SETTINGS = ("destination_frame", "parse_type", "number_columns", "column_names", "column_types", "chunk_size")
 
 
 def _typed(column: pl.Series) -> tuple[pl.Series, str]:
@@ -34,7 +35,9 @@ def upload(table: pl.DataFrame, key: str) -> Any:
         with scratch.folder() as folder:
             by_position.write_parquet(file := folder / "rows.parquet", compression="snappy")
             h2o.api(f"POST /3/PostFile?destination_frame={raw}", filename=str(file))
-        h2o.parse_raw(h2o.parse_setup(raw, destination_frame=parsed, column_types=list(types)))
+        setup = h2o.parse_setup(raw, destination_frame=parsed, column_types=list(types))
+        request = {name: setup[name] for name in PARSE_SETTINGS} | {"source_frames": [raw], "delete_on_done": True}
+        rest.finish(h2o.api("POST /3/Parse", data=request)["job"], Deadline())  # The h2o package polls more slowly.
         # A list in a request cannot hold a name with a quote in it, while Rapids reads JSON's escapes.
         names = " ".join(json.dumps(name, ensure_ascii=False) for name in table.columns)
         rest.assign(key, f"(colnames= {parsed} [0:{table.width}] [{names}])")
