@@ -18,10 +18,12 @@ def _intervals(result: tcr_automl.Result, test: pl.DataFrame) -> dict[str, float
     is_covered = test[:, -1].is_between(bounds["lower"], bounds["upper"]).to_numpy()
     fifths = np.array_split(np.argsort(bounds["predict"].to_numpy(), kind="stable"), FIFTHS)
     constant_width = 2 * np.quantile(np.abs(outcome.sample.y - outcome.judged_predictions), COVERAGE)
+    widths = (bounds["upper"] - bounds["lower"]) / constant_width
     return {
         "covered": 100 * is_covered.mean(),
         "worst fifth": 100 * min(is_covered[fifth].mean() for fifth in fifths),
-        "narrower": 100 * (1 - (bounds["upper"] - bounds["lower"]).mean() / constant_width),
+        "narrower, mean": 100 * (1 - widths.mean()),
+        "narrower, median": 100 * (1 - widths.median()),
     }
 
 
