@@ -1,5 +1,6 @@
 """What the confirmation rows say of the deployed and the portable model: their intervals, and the latter's error."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,12 @@ import numpy as np
 from tcr_automl.intervals.conformal import USUAL_COVERAGE, Intervals
 from tcr_automl.outcome.outcome import Outcome
 from tcr_automl.problem.models import LEADER
+from tcr_automl.verdict.confirmation import judging_samples
+from tcr_automl.verdict.paired_test import Sample
+
+
+def _measured(sample: Sample, predictions: np.ndarray) -> dict[str, float]:
+    return {"rows": int(np.count_nonzero(sample.weights)), "error": sample.score(predictions)}
 
 
 @dataclass(frozen=True)
@@ -34,20 +41,23 @@ class Calibration:
         return None if portable is None else self._intervals(portable.judged, portable.predictions)
 
     def _portable_summary(self) -> dict[str, Any] | None:
-        if (portable := self.outcome.portable) is None or self.outcome.sample is None:
+        outcome, portable = self.outcome, self.outcome.portable
+        if portable is None:
             return None
-        sample, members = self.outcome.sample[portable.judged], portable.model.members
-        kinds = dict.fromkeys(member.kind for member in members)
-        shares = {kind: sum(member.coefficient for member in members if member.kind == kind) for kind in kinds}
-        found = {
-            "members": [{"kind": kind, "coefficient": share} for kind, share in shares.items()],
-            "rows": int(np.count_nonzero(sample.weights)),
-            "error": sample.score(portable.predictions),
-        }
-        if (leader := self.outcome.predictions.get(LEADER)) is None:
-            return found | dict.fromkeys(("leader_error", "gain", "gain_low", "gain_high"))
+        coefficients: dict[str, float] = defaultdict(float)
+        for member in portable.model.members:
+            coefficients[member.kind] += member.coefficient
+        members = [{"kind": kind, "coefficient": coefficient} for kind, coefficient in coefficients.items()]
+        assert outcome.problem and outcome.confirmation
+        samples = [one[portable.judged] for one in judging_samples(outcome.problem, outcome.confirmation) if one]
+        if (leader := outcome.predictions.get(LEADER)) is None:
+            unknown = dict.fromkeys(("leader_error", "gain", "gain_low", "gain_high"))
+            return {"members": members} | _measured(samples[0], portable.predictions) | unknown
+        # A leader that remembers its rows gains wherever new rows repeat them, so the less favourable count holds.
         leader = leader[portable.judged]
-        return found | {"leader_error": sample.score(leader)} | sample.gain(portable.predictions, leader).as_dict()
+        sample = min(samples, key=lambda one: one.gain(portable.predictions, leader).value)
+        compared = {"leader_error": sample.score(leader)} | sample.gain(portable.predictions, leader).as_dict()
+        return {"members": members} | _measured(sample, portable.predictions) | compared
 
     def _intervals_summary(self) -> dict[str, Any] | None:
         outcome, predictions = self.outcome, self.outcome.judged_predictions

@@ -51,16 +51,17 @@ def test_loading_never_replaces_another_model_of_the_same_name(upload, tmp_path)
     np.testing.assert_array_equal(load(tmp_path).predict(NEW)["predict"], expected)
 
 
-def test_the_snippets_of_the_report_run_as_printed(result, folder):
+def test_the_snippets_of_the_report_run_as_printed(result, folder, cli, monkeypatch):
+    monkeypatch.chdir(folder)
     NEW[PREDICTORS].write_csv(folder / "new_rows.csv")
     page = (folder / "report.html").read_text(encoding="utf-8")
     script = html.unescape("\n".join(re.findall(r'<pre class="python">(.*?)</pre>', page, re.DOTALL)))
     script += "\npredictions.write_parquet('predictions.parquet')"
-    subprocess.run([sys.executable, "-c", script], cwd=folder, check=True, timeout=120)
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
     expected = result.predict(NEW, coverage=0.9)
     np.testing.assert_allclose(pl.read_parquet(folder / "predictions.parquet"), expected, rtol=1e-6)
     line = re.search(r'<pre class="shell">(.*?)</pre>', page)[1]
-    scored = command(*shlex.split(line)[1:], cwd=folder, timeout=120).stdout
+    scored = cli(*shlex.split(line)[1:]).stdout
     np.testing.assert_allclose(pl.read_csv(scored.encode())[expected.columns], expected, rtol=1e-6)
 
 
@@ -81,6 +82,14 @@ def test_where_h2os_own_models_were_judged_the_portable_one_is_still_native(uplo
     result = retrofit(source(upload(TABLE)), holdout=upload(NEW), **STACKING)
     predictions = load(result.save(tmp_path), portable=True).predict(NEW)["predict"].to_numpy()
     assert RMSE.score(NEW["price"].to_numpy(), predictions) == pytest.approx(result.summary()["portable"]["error"])
+
+
+def test_a_leader_that_remembers_repeated_rows_gets_that_credit_against_the_portable_model(upload):
+    noisy = TABLE.with_columns(pl.col("price") + np.random.default_rng(0).normal(0, 200, TABLE.height))
+    folds = {"nfolds": 3, "fold_assignment": "Modulo", "keep_cross_validation_predictions": True}
+    summary = retrofit(lone(upload(pl.concat([noisy, noisy[1:150]])), ntrees=40, **folds), **QUICK).summary()
+    assert summary["portable"]["rows"] > summary["evidence"]["rows"]
+    assert summary["portable"]["gain"] < summary["evidence"]["gain"]
 
 
 def test_a_search_goes_on_and_leaves_the_earlier_model_usable(result):
