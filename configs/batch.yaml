@@ -10,7 +10,7 @@ splits: 1                       # stratified 4:1 splits; or {folds: 5, repeats: 
 h2o:
   memory: 8g                    # or url: http://cluster:54321, with H2O_USERNAME and H2O_PASSWORD set
 report:
-  rows: true                    # false keeps rows of the data off the reports
+  rows: true                    # the report also shows the rows to check; by default it holds no cell of them
 
 datasets:
   - path: data/houses.csv

@@ -2,12 +2,15 @@
 
 import re
 import shlex
+import subprocess
+import sys
 
 import h2o
 import numpy as np
+import polars as pl
 import pytest
 import yaml
-from support import QUICK, ROOT, STACKING, command, houses
+from support import QUICK, ROOT, STACKING, houses
 from xgboost import XGBRegressor
 
 from tcr_automl import RetrofitRegressor, retrofit
@@ -32,15 +35,30 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_readme(stacked, tmp_path):
-    source = blocks("README.md", "python")[0].replace("time_budget=30", "time_budget=2")
-    exec(source, names := {"aml": stacked, "new_rows": h2o.get_frame("houses")})
-    assert names["result"].verdict in (tmp_path / "runs/price/result.json").read_text(encoding="utf-8")
+def test_readme(server, tmp_path):
+    source = blocks("README.md", "python")[0].replace("h2o.init()", "").replace("time_budget=30", "time_budget=3")
+    exec(source.replace("max_runtime_secs=60", "max_models=1, nfolds=0"), names := {})
+    assert names["result"].verdict in (tmp_path / "runs/first/result.json").read_text(encoding="utf-8")
+
+
+def test_tutorial(tmp_path, cli):
+    make_orders, load_the_model = blocks("docs/tutorial.md", "python")
+    exec(make_orders, names := {})
+    shell = "".join(blocks("docs/tutorial.md", "sh")).replace("seconds 60", "seconds 5").replace("get 30", "get 4")
+    for program, *arguments in map(shlex.split, shell.splitlines()):
+        done = subprocess.run([sys.executable, *arguments], timeout=120) if program == "python" else cli(*arguments)
+        assert done.returncode == 0, done.stderr
+    exec(load_the_model, names)
+    predictions = names["predictions"]
+    np.testing.assert_allclose(pl.read_csv("scored.csv")[predictions.columns], predictions, rtol=1e-6)
+    for block in blocks("docs/tutorial.md", "yaml"):
+        (tmp_path / "batch.yaml").write_text(block)
+        assert cli("run", "batch.yaml", "--check").returncode == 0
 
 
 def test_python_api(server, tmp_path):
     names = executed("docs/python-api.md")
-    assert names["predictions"].nrows == 5 and names["unseen"].height == 42
+    assert names["predictions"].shape == names["bounds"].shape == (5, 3) and names["unseen"].height == 42
     assert "Adversarial validation" in (tmp_path / "runs/diabetes/report.html").read_text(encoding="utf-8")
 
 
@@ -51,12 +69,12 @@ def test_config():
     ]
 
 
-def test_commands(tmp_path):
+def test_commands(tmp_path, cli):
     houses(300).write_csv("houses.csv")
     houses(9, 1).drop("price").write_csv("new.csv")
     (tmp_path / "batch.yaml").write_text(blocks("docs/config.md", "yaml")[0])
     for line in "".join(blocks("docs/commands.md", "sh")).splitlines():
-        done = command(*shlex.split(line)[1:])
+        done = cli(*shlex.split(line)[1:])
         assert done.returncode == 0, done.stderr
     assert len((tmp_path / "scored.csv").read_text(encoding="utf-8").splitlines()) == 10
 
