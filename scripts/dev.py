@@ -48,6 +48,6 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     extras, arguments = TASKS[sys.argv[1]]
     install(extras)
-    # Two test processes share the cores, and XGBoost's idle threads would otherwise spin on them.
-    os.environ |= {"OMP_WAIT_POLICY": "passive"} if sys.argv[1] == "test" else {}
+    # Two test processes share the cores, and XGBoost's threads would spend their time waiting for one another.
+    os.environ |= {"OMP_THREAD_LIMIT": "1"} if sys.argv[1] == "test" else {}
     sys.exit(subprocess.run([PYTHON, *arguments, *sys.argv[2:]], cwd=ROOT, check=False).returncode)

@@ -1,3 +1,7 @@
+import os
+import sys
+from subprocess import CompletedProcess
+
 import h2o
 import matplotlib
 import pytest
@@ -6,11 +10,16 @@ from support import houses
 
 from tcr_automl.backends.h2o import frames, rest
 from tcr_automl.backends.h2o.server import LocalServer
+from tcr_automl.cli import main
+from tcr_automl.search import members
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# The tests' JVMs are short-lived, and would spend much of their time on optimising code.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+members.TRIAL_EPOCHS = 20  # Without a clock, the networks would take most of the time of any test that stacks.
 matplotlib.use("agg")  # H2O's explanations draw through pyplot, which must not open a window.
 
 
@@ -20,6 +29,22 @@ def server():
         local.connect()
         yield local
         h2o.connection().close()
+
+
+@pytest.fixture
+def cli(server, monkeypatch, capfd):
+    """Runs a command in this process, which spares it the imports and, for `predict`, a JVM of its own."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tcr-automl", *map(str, arguments)])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        if not h2o.connection().connected:  # A batch closes the connection that it made.
+            server.connect()
+        return CompletedProcess(arguments, ended.value.code, *capfd.readouterr())
+
+    return run
 
 
 class Clock:

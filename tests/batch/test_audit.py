@@ -16,17 +16,17 @@ def test_a_wrong_label_comes_first_with_its_line_and_the_expected_value(tmp_path
     assert (ranked["partner_line"] == ranked["partner"] + 4).all()
 
 
-def test_rows_of_several_files_name_their_file(tmp_path):
+def test_rows_of_several_files_name_their_file(tmp_path, cli):
     may, june = houses(200), houses(200, seed=1)
     june[5, "price"] = 1e5
     may.write_csv(tmp_path / "may.csv")
     june.write_csv(tmp_path / "june.csv")
-    command("audit", tmp_path / "*.csv", "--target", "price", "--out", tmp_path / "suspects.parquet")
+    cli("audit", tmp_path / "*.csv", "--target", "price", "--out", tmp_path / "suspects.parquet")
     first = pl.read_parquet(tmp_path / "suspects.parquet").row(0, named=True)
     assert first["file"].endswith("june.csv") and first["line"] == 7
 
 
-def test_too_few_rows_are_refused(tmp_path):
+def test_too_few_rows_are_refused(tmp_path, cli):
     houses(10).write_csv(tmp_path / "few.csv")
-    done = command("audit", tmp_path / "few.csv", "--target", "price")
+    done = cli("audit", tmp_path / "few.csv", "--target", "price")
     assert done.returncode == 2 and "Too few rows" in done.stderr

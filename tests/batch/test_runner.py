@@ -25,7 +25,7 @@ from tcr_automl.cli import app
 from tcr_automl.result.folder import read_files
 
 TINY = {
-    "automl": {"max_models": 1, "include_algos": ["XGBoost"], "nfolds": 0},
+    "automl": {"max_models": 1, "include_algos": ["XGBoost"], "nfolds": 0, "stopping_tolerance": 0.1},
     "retrofit": {"n_trials": 3, "methods": ["tcr"], "max_trees": 100, "stack": False},
 }
 
@@ -154,13 +154,13 @@ def test_a_disk_without_room_is_named_and_no_draft_stays(tmp_path):
     assert not list(tmp_path.rglob(".tcr-*"))
 
 
-def test_a_borrowed_cluster_changes_failures_and_predictions(tmp_path, borrowed, stacked):
+def test_a_borrowed_cluster_changes_failures_and_predictions(tmp_path, borrowed, stacked, cli):
     before, stacking = (
         all_keys(),
         {"max_models": 2, "nfolds": 2, "include_algos": ["XGBoost", "GLM", "StackedEnsemble"]},
     )
     (tmp_path / "broken.csv").write_text("area,cost\n1,2\n")
-    done = command(*batch(tmp_path, ["a", "broken"], h2o=borrowed, automl=stacking, splits=2))
+    done = cli(*batch(tmp_path, ["a", "broken"], h2o=borrowed, automl=stacking, splits=2))
     assert done.returncode == 1 and done.stderr.index("'price' is not a column") < done.stderr.index("Training")
     assert all_keys() == before
     assert len(json.loads((tmp_path / "out/a/splits.json").read_text())) == 2
@@ -168,23 +168,21 @@ def test_a_borrowed_cluster_changes_failures_and_predictions(tmp_path, borrowed,
 
     earlier = summary(tmp_path, "a")
     assert (
-        command(*batch(tmp_path, ["a"], h2o=borrowed, automl={"max_models": 1, "include_algos": ["GLM"]})).returncode
-        == 1
+        cli(*batch(tmp_path, ["a"], h2o=borrowed, automl={"max_models": 1, "include_algos": ["GLM"]})).returncode == 1
     )
     assert summary(tmp_path, "a") == earlier and "earlier run" in (tmp_path / "out/index.html").read_text()
 
     (tmp_path / "out/a/mine.txt").write_text("kept")
     table = houses(400, 5)
     table.write_csv(tmp_path / "a.csv")
-    assert command(*batch(tmp_path, ["a"], h2o=borrowed, refit=True)).returncode == 0
+    assert cli(*batch(tmp_path, ["a"], h2o=borrowed, refit=True)).returncode == 0
     assert summary(tmp_path, "a")["data_sha256"] != earlier["data_sha256"] and all_keys() == before
     assert (tmp_path / "out/a/mine.txt").exists() and not (tmp_path / "out/a/splits.json").exists()
     assert pl.read_parquet(tmp_path / "out/a/rows.parquet")["row"].to_list() == list(range(400))
 
     table[:, ::-1].write_csv(tmp_path / "new.tsv", separator="\t")
     assert (
-        command("predict", tmp_path / "out/a", tmp_path / "new.tsv", "--out", tmp_path / "scored.parquet").returncode
-        == 0
+        cli("predict", tmp_path / "out/a", tmp_path / "new.tsv", "--out", tmp_path / "scored.parquet").returncode == 0
     )
     assert (pl.read_parquet(tmp_path / "scored.parquet")["predict"] - table["price"]).abs().mean() < 30
 
@@ -192,16 +190,16 @@ def test_a_borrowed_cluster_changes_failures_and_predictions(tmp_path, borrowed,
     (tmp_path / "out/a/result.json").write_text(
         json.dumps(saved | {"model": saved["model"] | {"h2o_version": "3.1.4"}})
     )
-    refused = command("predict", tmp_path / "out/a", tmp_path / "new.tsv")
+    refused = cli("predict", tmp_path / "out/a", tmp_path / "new.tsv")
     assert refused.returncode == 2 and "3.1.4" in refused.stderr and saved["model"]["h2o_version"] in refused.stderr
 
 
-def test_groups_get_folds_of_their_own_and_a_stack_is_refitted_on_all_rows(tmp_path, borrowed):
+def test_groups_get_folds_of_their_own_and_a_stack_is_refitted_on_all_rows(tmp_path, borrowed, cli):
     table, before = houses(1500).with_columns(shop=pl.int_range(1500) // 10), all_keys()
     table.write_csv(tmp_path / "a.csv")
     options = TINY["retrofit"] | {"stack": True, "group_column": "shop", "methods": []}
     automl = {"max_models": 2, "nfolds": 2, "include_algos": ["XGBoost", "GLM", "StackedEnsemble"]}
-    done = command(*batch(tmp_path, ["a"], h2o=borrowed, automl=automl, retrofit=options, refit=True))
+    done = cli(*batch(tmp_path, ["a"], h2o=borrowed, automl=automl, retrofit=options, refit=True))
     assert done.returncode == 0, done.stderr
     saved = summary(tmp_path, "a")
     assert saved["evidence"]["leader_measured_by"] == "out of fold"
@@ -211,10 +209,10 @@ def test_groups_get_folds_of_their_own_and_a_stack_is_refitted_on_all_rows(tmp_p
     assert all_keys() == before
 
 
-def test_stores_by_day_are_tested_on_the_latest_days(tmp_path):
+def test_stores_by_day_are_tested_on_the_latest_days(tmp_path, cli):
     houses(400).with_columns(day=pl.int_range(400) // 10, store=pl.int_range(400) % 10).write_csv(tmp_path / "a.csv")
     arguments = batch(tmp_path, ["a"], retrofit={"time_column": "day", "group_column": "store"})
-    assert command(*arguments, "--check").returncode == 0
+    assert cli(*arguments, "--check").returncode == 0
 
 
 BASELINES = {
@@ -223,26 +221,26 @@ BASELINES = {
 }
 
 
-def test_a_second_run_is_refused_and_another_targets_result_is_kept(tmp_path):
+def test_a_second_run_is_refused_and_another_targets_result_is_kept(tmp_path, cli):
     from tcr_automl.batch.store import Store
 
     arguments = batch(tmp_path, ["a"], **BASELINES)
     with Store(tmp_path / "out").locked():
-        assert "Another run is writing" in command(*arguments).stderr
-    assert command(*arguments).returncode == 0 and "boosted_lowess" in (tmp_path / "out/index.html").read_text()
+        assert "Another run is writing" in cli(*arguments).stderr
+    assert cli(*arguments).returncode == 0 and "boosted_lowess" in (tmp_path / "out/index.html").read_text()
     earlier = summary(tmp_path, "a")
-    assert command(*batch(tmp_path, ["a"], **BASELINES, datasets=[{"path": "a.csv", "target": "area"}])).returncode == 0
+    assert cli(*batch(tmp_path, ["a"], **BASELINES, datasets=[{"path": "a.csv", "target": "area"}])).returncode == 0
     assert summary(tmp_path, "a.earlier-1") == earlier != summary(tmp_path, "a")
 
 
-def test_asking_for_rows_in_the_report_does_a_finished_dataset_again(tmp_path):
-    command(*batch(tmp_path, ["a"], **BASELINES))
+def test_asking_for_rows_in_the_report_does_a_finished_dataset_again(tmp_path, cli):
+    cli(*batch(tmp_path, ["a"], **BASELINES))
     assert not summary(tmp_path, "a")["config"]["report"]["rows"]
-    command(*batch(tmp_path, ["a"], **BASELINES | {"report": BASELINES["report"] | {"rows": True}}))
+    cli(*batch(tmp_path, ["a"], **BASELINES | {"report": BASELINES["report"] | {"rows": True}}))
     assert summary(tmp_path, "a")["config"]["report"]["rows"]
 
 
-def test_dask_gives_the_local_results_though_a_worker_is_killed(tmp_path, borrowed):
+def test_dask_gives_the_local_results_though_a_worker_is_killed(tmp_path, borrowed, cli):
     from distributed import Client, LocalCluster
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
@@ -275,7 +273,7 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(tmp_path, borrow
         assert "java" not in [child.name() for worker in survivors for child in worker.children(recursive=True)]
 
     (local := tmp_path / "local").mkdir()
-    assert command(*batch(local, ["a", "b"], h2o=borrowed)).returncode == 0
+    assert cli(*batch(local, ["a", "b"], h2o=borrowed)).returncode == 0
     for name in "ab":
         here, there = summary(local, name), summary(tmp_path, name)
         assert here["verdict"] == there["verdict"]

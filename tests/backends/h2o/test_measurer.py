@@ -36,9 +36,9 @@ def test_a_leader_that_remembers_people_is_measured_on_new_people(upload):
     person = np.arange(2100) // 7
     own_level = np.random.default_rng(0).normal(0, 200, 300)[person]
     panel = TABLE[person].with_columns(price=pl.col("price") + own_level, person=person)
-    run = automl(upload(panel), nfolds=3, keep_cross_validation_predictions=True)
-    assert run.leader.rmse(xval=True) < 100
-    assert leader_rmse(retrofit(run, group_column="person", **QUICK)) > 170
+    leader = lone(upload(panel), ntrees=40, nfolds=3, fold_assignment="Modulo", keep_cross_validation_predictions=True)
+    assert leader.rmse(xval=True) < 100
+    assert leader_rmse(retrofit(leader, group_column="person", **QUICK)) > 170
 
 
 def test_a_leader_that_remembers_copies_is_measured_without_them(upload):
