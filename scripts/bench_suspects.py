@@ -75,8 +75,10 @@ def main() -> None:
     )
     scores = pl.col(pl.Float64)
     is_best = pl.col("audit") > pl.max_horizontal("residuals", "OUTRE", "CleanLearning")
-    common.show(found.group_by("set", maintain_order=True).agg(scores.mean().round(2)).with_columns(best=is_best))
-    common.show(found.group_by("corruption", maintain_order=True).agg(scores.mean().round(2), best=is_best.sum()))
+    by_set = found.group_by("set", maintain_order=True).agg(scores.mean()).with_columns(best=is_best)
+    by_corruption = found.group_by("corruption", maintain_order=True).agg(scores.mean(), best=is_best.sum())
+    for table in (by_set, by_corruption):
+        common.show(table.with_columns(scores.round(3)))
 
 
 if __name__ == "__main__":
