@@ -97,6 +97,15 @@ def test_a_costly_source_gets_a_cheaper_control(clock):
     assert result.comparison.filter(method="tcr")["status"].item() == "ok"
 
 
+def test_a_leader_that_takes_most_of_the_budget_to_train_again_is_still_measured(clock, monkeypatch):
+    clock.tick = 0.004
+    monkeypatch.setattr(SklearnMeasurer, "refit_seconds", lambda *_: 13)
+    jump_before(monkeypatch, clock, SklearnMeasurer, "refit", 13)
+    result = fitted(houses(2000), **TIMED).result_
+    assert result.gain is not None
+    assert result.outcome.seconds["total"] <= 22
+
+
 def test_a_leader_that_cannot_be_measured_is_kept_and_the_challenger_is_handed_over(clock, monkeypatch):
     clock.tick = 0.004
     monkeypatch.setattr(SklearnMeasurer, "refit_seconds", lambda *_: 100)

@@ -14,7 +14,7 @@ from tcr_automl.stacking.finalists import PATIENCE
 from tcr_automl.verdict.confirmation import sample_of
 from tcr_automl.verdict.luck import Luck, variance_between_fits
 
-REFIT_PATIENCE = 1.5  # A refit that is under way may overrun its share by this factor before it is given up.
+REFIT_PATIENCE = 2  # A refit may take this multiple of its share, since a short search is better than no verdict.
 SOURCE_REFIT_SHARE = 0.04  # The source serves the attribution alone, so it gets little time.
 
 
