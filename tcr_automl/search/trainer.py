@@ -121,7 +121,9 @@ class Trainer:
         recipe, rows, threads = candidate.recipe, self.problem.rows, threads or self.threads
         weighted = self.weigh(candidate, split.train, deadline)
         deadline.check()
-        reusable = not weighted.added and len(split.train) <= CACHED_ROWS
+        # With `approx`, a matrix keeps the bins that the weights of its first fit gave it.
+        bins_follow_weights = recipe.params.get("tree_method") == "approx"
+        reusable = not weighted.added and not bins_follow_weights and len(split.train) <= CACHED_ROWS
         idle = self._idle[split, bins_of(recipe)] if reusable else []
         try:
             train, test = idle.pop()

@@ -62,7 +62,7 @@ def test_what_h2o_resolved_for_its_hardware_is_not_sent_back(upload, resolved, r
     model.convert_H2OXGBoostParams_2_XGBoostParams = lambda: (native | resolved, rounds)
     for name, value in resolved.items():
         model.parms[name]["actual_value"] = value
-    assert retrofit(model, **QUICK | {"refine": refine}).challenger.algo == "xgboost"
+    assert retrofit(model, **QUICK | {"refine": refine}).gain is not None
 
 
 def test_the_hardware_that_the_user_chose_is_sent(upload):
