@@ -84,7 +84,7 @@ def one_set(options: Any, name: str, table: pl.DataFrame) -> dict[str, Any]:
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[601], help="of the splits; development used 0")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[602], help="of the splits; development used 0")
     parser.add_argument("--peers", nargs="*", default=PEERS, choices=PEERS)
     parser.add_argument("--autogluon-python", type=Path, default="python", help="of an environment with AutoGluon")
     options = parser.parse_args()
