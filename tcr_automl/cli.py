@@ -1,4 +1,4 @@
-"""The `tcr-automl` command. Each command imports what it needs, so `--help` answers at once."""
+"""The `tcr-automl` command. Its imports are lazy, so `--help` answers at once."""
 
 import io
 import logging
@@ -11,6 +11,15 @@ import typer
 
 from tcr_automl import logs
 from tcr_automl.errors import ClusterError, TcrError
+lazy from tcr_automl.backends.h2o import session
+lazy from tcr_automl.batch import config
+lazy from tcr_automl.batch.audit import LabelledFile
+lazy from tcr_automl.batch.predict import predict as score
+lazy from tcr_automl.batch.runner import Batch, check
+lazy from tcr_automl.batch.store import Store
+lazy from tcr_automl.data.settings import Reading
+lazy from tcr_automl.data.writing import beside, check_output, is_parquet, write_table
+lazy from tcr_automl.report.terminal import Terminal, text
 
 app = typer.Typer(
     help="Retrofit H2O AutoML regression models, and get an honest verdict on the gain.",
@@ -47,8 +56,6 @@ Scheduler = Annotated[str | None, typer.Option(help="Address of a Dask scheduler
 
 def _reading(context: typer.Context) -> dict[str, Any]:
     """The reading options that were given."""
-    from tcr_automl.data.settings import Reading
-
     given = {
         name: value
         for name, value in context.params.items()
@@ -60,15 +67,9 @@ def _reading(context: typer.Context) -> dict[str, Any]:
 
 
 def _batch(config: Any, base: Path, out: Path, *, only_check: bool = False) -> None:
-    from tcr_automl.backends.h2o import session
-    from tcr_automl.report.terminal import Terminal, text
-
     terminal, first = Terminal(), config.datasets[0]
     if not (only_check or config.scheduler or first.h2o.url or first.report.baselines_only):
         session.start(first.h2o.memory, first.h2o.threads)  # Java starts while Python imports
-    from tcr_automl.batch.runner import Batch, check
-    from tcr_automl.batch.store import Store
-
     if only_check:
         entries = [entry for _, entry, _ in check(config, base, terminal, show_columns=True)]
     else:
@@ -102,8 +103,6 @@ def run(
     verbose: Verbose = False,
 ) -> None:
     """Run AutoML, retrofit it and write reports. The same command resumes a batch that was stopped."""
-    from tcr_automl.batch import config
-
     dataset = _reading(context) | ({"ignore": ignore} if ignore else {}) | ({"target": target} if target else {})
     dataset |= {} if automl_seconds is None else {"automl": {"max_runtime_secs": automl_seconds}}
     dataset |= {} if time_budget is None else {"retrofit": {"time_budget": time_budget}}
@@ -121,8 +120,6 @@ def run(
 @app.command()
 def demo(out: OutFolder = Path("runs/demo"), verbose: Verbose = False) -> None:
     """Run a batch of about a minute on data that needs no download."""
-    from tcr_automl.batch import config
-
     _batch(config.load(Path(__file__).with_name("demo.yaml")), Path(), out)
 
 
@@ -146,9 +143,6 @@ def robustness(
     verbose: Verbose = False,
 ) -> None:
     """Write each row with its sensitivity, robustness and partner. Needs no Java."""
-    from tcr_automl.batch.audit import LabelledFile
-    from tcr_automl.data.writing import beside, check_output, is_parquet, write_table
-
     check_output(out, data)
     file = LabelledFile.read(data, _reading(context), target, ignore or [])
     scores = file.robustness(sample_size=sample_size, n_jobs=n_jobs, scheduler=scheduler)
@@ -172,9 +166,6 @@ def audit(
     verbose: Verbose = False,
 ) -> None:
     """Write the rows with the most doubtful label first, each with its line and the expected value. Needs no Java."""
-    from tcr_automl.batch.audit import LabelledFile
-    from tcr_automl.data.writing import check_output, is_parquet, write_table
-
     check_output(out, data)
     file = LabelledFile.read(data, _reading(context), target, ignore or [])
     write_table(file.suspects(typed=is_parquet(out)), out)
@@ -197,10 +188,6 @@ def predict(
     verbose: Verbose = False,
 ) -> None:
     """Score new rows with a saved run, whatever their column order."""
-    from tcr_automl.batch.predict import predict as score
-    from tcr_automl.data.writing import check_output, is_parquet, write_table
-    from tcr_automl.report.terminal import Terminal
-
     check_output(out, data)
     scored, notes = score(run_dir, data, _reading(context), typed=is_parquet(out), coverage=coverage, portable=portable)
     for note in notes:
@@ -217,8 +204,6 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from tcr_automl.report.terminal import Terminal
-
         is_expected = isinstance(error, TcrError | OSError)
         Terminal().fail("Error", str(error) if is_expected else logs.trace(error))
         sys.exit(BAD_INPUT if is_expected and not isinstance(error, ClusterError) else FAILED)

@@ -20,7 +20,7 @@ class Deadline:
     _cancelled: Event = field(default_factory=Event)
 
     @classmethod
-    def after(cls, seconds: float) -> "Deadline":
+    def after(cls, seconds: float) -> Deadline:
         return cls(now() + seconds)
 
     @property
@@ -31,19 +31,19 @@ class Deadline:
     def limited(self) -> bool:
         return self.end < math.inf
 
-    def share(self, fraction: float) -> "Deadline":
+    def share(self, fraction: float) -> Deadline:
         """A deadline that falls after this fraction of the time left."""
         return replace(self, end=now() + self.left * fraction) if self.limited else self
 
-    def within(self, seconds: float) -> "Deadline":
+    def within(self, seconds: float) -> Deadline:
         """This deadline, brought forward if it is more than these seconds away."""
         return replace(self, end=min(self.end, now() + seconds))
 
-    def at_least(self, seconds: float) -> "Deadline":
+    def at_least(self, seconds: float) -> Deadline:
         """This deadline, put off if it is less than these seconds away."""
         return replace(self, end=max(self.end, now() + seconds))
 
-    def shifted(self, seconds: float) -> "Deadline":
+    def shifted(self, seconds: float) -> Deadline:
         return replace(self, end=self.end + seconds)
 
     def cancel(self) -> None:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from threading import Lock
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -17,10 +17,6 @@ from tcr_automl.errors import ClusterError, TcrError
 
 WORKER_WAIT_SECONDS = 60  # A cluster that scales on demand starts its first worker only once it has a task.
 WORKER_POLL_SECONDS = 1
-
-Shared = TypeVar("Shared")
-Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
 
 
 log = logging.getLogger(__name__)
@@ -31,9 +27,9 @@ class WorkersDied(ClusterError):
 
 
 class Executor(Protocol):
-    def map(
+    def map[Shared, Task, Outcome](
         self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Iterable[Task]
-    ) -> Generator[Outcome, None, None]:
+    ) -> Generator[Outcome]:
         """`work(shared, task)` for each task, in the order of the tasks."""
 
 
@@ -75,9 +71,9 @@ class Threads:
     def __init__(self, n_jobs: int | None = None) -> None:
         self.count = core_count(n_jobs)
 
-    def map(
+    def map[Shared, Task, Outcome](
         self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Iterable[Task]
-    ) -> Generator[Outcome, None, None]:
+    ) -> Generator[Outcome]:
         with serial_blas():
             if self.count == 1:
                 yield from (work(shared, task) for task in tasks)
@@ -86,12 +82,12 @@ class Threads:
                 yield from pool.map(partial(work, shared), tasks)
 
 
-def _on_worker(work: Callable[[Shared, Task], Outcome], shared: Shared, task: Task) -> Outcome:
+def _on_worker[Shared, Task, Outcome](work: Callable[[Shared, Task], Outcome], shared: Shared, task: Task) -> Outcome:
     with serial_blas():
         return work(shared, task)
 
 
-def _keep(value: Shared) -> Shared:
+def _keep[Shared](value: Shared) -> Shared:
     return value
 
 
@@ -128,9 +124,9 @@ class Dask:
             self._await_a_worker()
         return future.result()
 
-    def map(
+    def map[Shared, Task, Outcome](
         self, work: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Iterable[Task]
-    ) -> Generator[Outcome, None, None]:
+    ) -> Generator[Outcome]:
         from distributed import KilledWorker
 
         held = self._submit(partial(_keep, shared))

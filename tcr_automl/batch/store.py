@@ -57,7 +57,7 @@ class Store:
                 return []
             count = first["config"]["splits"]["repeats"] * (first["config"]["splits"]["folds"] or 1)
             runs = json.loads((self.out / name / SPLITS).read_text(encoding="utf-8")) if count > 1 else [first]
-        except (TcrError, OSError, ValueError):
+        except TcrError, OSError, ValueError:
             return []
         return runs if all(run["fingerprint"] == first["fingerprint"] for run in runs) else []
 
@@ -81,7 +81,7 @@ class Store:
             same_source = same_place or old["data_sha256"] == new["data_sha256"]
             same_target = old["config"]["target"] == new["config"]["target"]
             return not (same_source and same_target and old["format_version"] <= folder.FORMAT)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return True
 
     def _set_aside(self, name: str) -> None:

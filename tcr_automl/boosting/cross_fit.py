@@ -23,7 +23,7 @@ class Helper:
     types: list[str] | None
     seed: int = 0
 
-    def beside(self, column: np.ndarray) -> "Helper":
+    def beside(self, column: np.ndarray) -> Helper:
         """With one more feature. The matrix must be a dense one."""
         types = None if self.types is None else [*self.types, "q"]
         return replace(self, matrix=np.column_stack([self.matrix, column.astype(np.float32)]), types=types)

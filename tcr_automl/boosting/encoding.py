@@ -27,7 +27,7 @@ class Encoding:
     layout: Literal["dense", "sparse", "codes"]
 
     @classmethod
-    def of(cls, table: pl.DataFrame) -> "Encoding":
+    def of(cls, table: pl.DataFrame) -> Encoding:
         categories = [column for column in table if is_category(column.dtype)]
         levels = {
             column.name: unnamed(column).cast(pl.String).drop_nulls().unique().sort().to_list() for column in categories

@@ -3,13 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import xgboost
-
 LOG_LINKS = ("count:poisson", "reg:gamma", "reg:tweedie")
 SQUARED_ERROR = "reg:squarederror"
 IN_WEIGHT_UNITS = ("min_child_weight", "lambda", "alpha", "gamma")
-# From this release on the tree booster does dropout itself, and the name `dart` brings a warning.
-TREES_DO_DROPOUT = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 3)
 
 
 @dataclass(frozen=True)
@@ -27,9 +23,9 @@ class Recipe:
 
     @property
     def scaled_params(self) -> dict[str, Any]:
-        """The parameters as the installed XGBoost takes them."""
+        """The parameters as XGBoost takes them. Its tree booster does dropout itself, and warns of the name `dart`."""
         scaled = {name: self.params[name] * self.weight_scale for name in IN_WEIGHT_UNITS if name in self.params}
-        renamed = {"booster": "gbtree"} if TREES_DO_DROPOUT and self.params.get("booster") == "dart" else {}
+        renamed = {"booster": "gbtree"} if self.params.get("booster") == "dart" else {}
         return self.params | scaled | renamed
 
     @property
@@ -42,5 +38,5 @@ class Recipe:
         signs = str(self.params.get("monotone_constraints", "")).strip("()[] ").split(",")
         return [position for position, sign in enumerate(signs) if sign.strip() not in ("", "0")]
 
-    def with_params(self, **changes: Any) -> "Recipe":
+    def with_params(self, **changes: Any) -> Recipe:
         return replace(self, params=self.params | changes)

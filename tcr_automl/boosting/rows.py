@@ -17,17 +17,17 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: np.ndarray) -> "Rows":
+    def __getitem__(self, rows: np.ndarray) -> Rows:
         return Rows(self.features[rows], self.y[rows], self.weights[rows])
 
-    def __add__(self, other: "Rows") -> "Rows":
+    def __add__(self, other: Rows) -> Rows:
         return Rows(
             pl.concat([self.features, other.features], how="vertical_relaxed"),
             np.concatenate([self.y, other.y]),
             np.concatenate([self.weights, other.weights]),
         )
 
-    def extended(self, synthetic: "Rows") -> "Rows":
+    def extended(self, synthetic: Rows) -> Rows:
         """With synthetic rows, which hold dates and truth values as numbers."""
         columns = [one if is_category(one.dtype) else pl.Series(one.name, as_numbers(one)) for one in self.features]
         text = pl.selectors.by_dtype(pl.Categorical) | pl.selectors.enum()

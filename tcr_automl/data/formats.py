@@ -34,7 +34,7 @@ class Format(Settings):
     first_year: int | None = None  # A two-digit year lies in the hundred years from this one.
     levels: list[str] | None = None
 
-    def updated(self, **details: Any) -> "Format":
+    def updated(self, **details: Any) -> Format:
         return self.model_copy(update=details)
 
 

@@ -20,7 +20,7 @@ class NativeMember:
     model: xgb.Booster | Network
     coefficient: float = 1.0
 
-    def times(self, factor: float) -> "NativeMember":
+    def times(self, factor: float) -> NativeMember:
         return replace(self, coefficient=self.coefficient * factor)
 
 

@@ -25,7 +25,7 @@ class Term:
     initial_layers: list[Layer] | None = None  # A network was registered with these.
     residuals_of: str | None = None  # It was trained on what the term of this name leaves of the target.
 
-    def times(self, factor: float) -> "Term":
+    def times(self, factor: float) -> Term:
         return replace(self, coefficient=self.coefficient * factor)
 
 
@@ -54,11 +54,11 @@ class Predicted:
     whole: np.ndarray
     summed: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> "Predicted":
+    def __getitem__(self, rows: np.ndarray) -> Predicted:
         return Predicted(self.whole[rows], self.summed[rows])
 
     @classmethod
-    def joined(cls, parts: list["Predicted"]) -> "Predicted":
+    def joined(cls, parts: list[Predicted]) -> Predicted:
         return cls(np.concatenate([part.whole for part in parts]), np.concatenate([part.summed for part in parts]))
 
 

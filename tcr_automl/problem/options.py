@@ -44,7 +44,7 @@ class Options(Settings):
         _grids(methods)
         return methods
 
-    def continuing(self, earlier: "Options") -> "Options":
+    def continuing(self, earlier: Options) -> Options:
         """The earlier search's options with this call's effort. An option that was left alone keeps its value."""
         given = {name: value for name, value in self if value != Options.model_fields[name].default}
         for name in given.keys() - EFFORT:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.console import Console
 from rich.live import Live
@@ -14,8 +14,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-if TYPE_CHECKING:
-    from tcr_automl.data.overview import ColumnOverview
+lazy from tcr_automl.data.overview import ColumnOverview
 
 STATUS_TITLES = {"kept the leader": "kept AutoML's best"}  # The keys are as in summary.csv.
 STYLES = {"promoted": "green", "failed": "red"}
@@ -70,7 +69,7 @@ class Terminal:
             task = progress.add_task(title, total=1)
             yield lambda done: progress.update(task, completed=done)
 
-    def columns(self, name: str, columns: list["ColumnOverview"]) -> None:
+    def columns(self, name: str, columns: list[ColumnOverview]) -> None:
         """How each column of a dataset was read."""
         table = Table(box=None, pad_edge=False)
         for heading in (f"Column of {name}", "Type", "Levels or range", "Missing", "Use"):

@@ -50,7 +50,7 @@ class Sensitivities:
         executor: parallel.Executor,
         watch: Watcher = carry_on,
         check: Check = carry_on,
-    ) -> "Sensitivities":
+    ) -> Sensitivities:
         sketch, rows = _sketch(points, y), np.arange(len(y))
         value, partner = steepest(sketch, rows, rows, executor, watch, check)
         return cls(sketch, value, np.where(partner == rows, (rows + 1) % len(y), partner))
@@ -58,7 +58,7 @@ class Sensitivities:
     @classmethod
     def proxy(
         cls, points: Points, y: np.ndarray, size: int, seed: int, executor: parallel.Executor, **callbacks: Any
-    ) -> "Sensitivities":
+    ) -> Sensitivities:
         """Algorithm 2: exact within a sample, and copied to other rows from the nearest sampled one."""
         if size >= len(y):
             return cls.exact(points, y, executor, **callbacks)

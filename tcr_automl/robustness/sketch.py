@@ -41,7 +41,7 @@ class Sketch:
     y_unit: float
 
     @classmethod
-    def of(cls, points: Points, y: np.ndarray) -> "Sketch":
+    def of(cls, points: Points, y: np.ndarray) -> Sketch:
         every = len(y) // SAMPLE + 1
         centred = points.numeric - np.median(points.numeric[:: 8 * every], axis=0)
         length = np.sqrt(np.einsum("ij,ij->i", centred, centred))
@@ -62,7 +62,7 @@ class Sketch:
         with np.errstate(divide="ignore", over="ignore"):
             return np.clip(self.y_unit / self.unit / sensitivity, 1 / MAX_REACH, MAX_REACH)
 
-    def boxes(self, groups: np.ndarray) -> "Boxes":
+    def boxes(self, groups: np.ndarray) -> Boxes:
         """The box around each row of `groups`, a matrix of row positions."""
         members = self.coordinates.take(groups, axis=1)
         low, high = members.min(axis=2), members.max(axis=2)
@@ -79,7 +79,7 @@ class Boxes:
     categories: int
     unit: float
 
-    def __getitem__(self, some: slice | np.ndarray) -> "Boxes":
+    def __getitem__(self, some: slice | np.ndarray) -> Boxes:
         return Boxes(self.low[some], self.high[some], self.categories, self.unit)
 
     def _distance(self, outside: np.ndarray) -> np.ndarray:
@@ -104,7 +104,7 @@ class Boxes:
             np.greater_equal(gap * reach[part], self._distance(outside), out=verdict[:, part])
         return verdict
 
-    def least_reach(self, other: "Boxes") -> np.ndarray:
+    def least_reach(self, other: Boxes) -> np.ndarray:
         """For each box, the reach below which no row of the single box `other` can be beaten from it."""
         outside = np.maximum(np.maximum(self.low - other.high, other.low - self.high), 0)
         gap = np.maximum(self.high - other.low, other.high - self.low)[:, -1]

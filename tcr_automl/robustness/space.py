@@ -23,7 +23,7 @@ class Points:
     def __len__(self) -> int:
         return len(self.numeric)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Points":
+    def __getitem__(self, rows: np.ndarray | slice) -> Points:
         if isinstance(rows, slice):
             return Points(self.numeric[rows], self.codes[rows])
         return Points(self.numeric.take(rows, axis=0), self.codes.take(rows, axis=0))
@@ -38,7 +38,7 @@ class Points:
             [self.numeric, *(codes[:, None] == levels for codes, levels in zip(self.codes.T, common, strict=True))]
         )
 
-    def distance(self, other: "Points") -> np.ndarray:
+    def distance(self, other: Points) -> np.ndarray:
         """Row by row, in float64 and from differences: the definition that every shortcut is confirmed against."""
         step = self.numeric - other.numeric
         squared = np.einsum("ij,ij->i", step, step)

@@ -42,7 +42,7 @@ class Tree:
     splits: list[tuple[np.ndarray, np.ndarray]]  # per level, each node's axis and threshold
 
     @classmethod
-    def of(cls, sketch: Sketch, rows: np.ndarray, reach: float) -> "Tree":
+    def of(cls, sketch: Sketch, rows: np.ndarray, reach: float) -> Tree:
         """`reach` is a typical one. It says how much a spread of the target counts against one of a feature."""
         leaf_rows = LEAF_ROWS * (2 if sketch.points.numeric.shape[1] > 100 else 1)
         depth = max(0, round(np.log2(len(rows) / leaf_rows)))

@@ -69,7 +69,7 @@ class Costs:
     confirmations: int = 1  # Each member is confirmed on this many splits.
 
     @classmethod
-    def measure(cls, setup: Setup, trainer: Trainer, control: Recipe, deadline: Deadline) -> "Costs":
+    def measure(cls, setup: Setup, trainer: Trainer, control: Recipe, deadline: Deadline) -> Costs:
         n, columns = trainer.problem.n, len(setup.encoding.columns)
         rows = np.arange(0, n, n // int(np.clip(PROBE_CELLS / columns, *PROBE_ROWS)) + 1)
         split = Split(rows, rows[:1])

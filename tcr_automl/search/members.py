@@ -68,7 +68,7 @@ class Inputs:
     networks: dict[str, Ramps]
 
     @classmethod
-    def of(cls, problem: Problem, recipe: Recipe) -> "Inputs":
+    def of(cls, problem: Problem, recipe: Recipe) -> Inputs:
         """These members know no link and no constraint, so they stay away from whatever has one."""
         if recipe.has_log_link:
             return cls(None, {})
@@ -164,7 +164,7 @@ class MemberSearch:
 
         with suppress(*FIT_ERRORS):
             end.check()
-            fits = tuple(map(fit, starts, splits))
+            fits = tuple(map(fit, starts, splits, strict=True))
             parts = [one.network.predict(features[split.test]) for one, split in zip(fits, splits, strict=True)]
             if np.isfinite(predictions := np.concatenate(parts)).all():
                 return NetworkMember(design, like, fits, predictions)

@@ -21,7 +21,7 @@ class Measured:
     reason: str = ""
     seconds: float = 0.0
 
-    def followed_by(self, later: "Measured") -> "Measured":
+    def followed_by(self, later: Measured) -> Measured:
         first = self if self.predictions or self.status != "ok" else later
         return replace(first, predictions=self.predictions + later.predictions, seconds=self.seconds + later.seconds)
 

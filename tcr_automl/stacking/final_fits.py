@@ -9,7 +9,6 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,7 +24,6 @@ from tcr_automl.search.trainer import CONTROL, Candidate
 from tcr_automl.stacking.finalists import Confirmed, Finalist, Fitter, Sizer, StandIn, TreeFinalist
 from tcr_automl.stacking.native_mix import SplitFits
 
-Value = TypeVar("Value")
 PLANNED_SHARE = 0.88  # Jobs never fill the lanes exactly, and their times are estimates.
 PROBED_ROWS = 300  # So many confirmation rows, and as many others, check the built models.
 UNFAITHFUL = 1.1  # A model that does this much worse on its own training rows than its stand-in did is not its like.
@@ -70,10 +68,10 @@ def _size(plan: Plan, selections: list[Selection], max_trees: int, deadline: Dea
     pace, n = _pace(plan, selections[0], deadline), plan.costs.trainer.problem.n
     sizer = Sizer(plan.costs, PLANNED_SHARE * deadline.left, max_trees, pace)
     rows = [n, *(len(search.confirm[0].train) for search in plan.searches[1:])]
-    return list(map(sizer.finalists, selections, rows))
+    return list(map(sizer.finalists, selections, rows, strict=True))
 
 
-def _finished(future: Future[Value]) -> Value | None:
+def _finished[Value](future: Future[Value]) -> Value | None:
     with suppress(TcrError, *FIT_ERRORS):
         return future.result()
     return None
@@ -113,7 +111,7 @@ class _Jobs:
         is_trees = {kind: isinstance(one, TreeFinalist) for own in finalists for kind, one in own.items()}
         return sorted(is_trees, key=lambda kind: (kind != CHALLENGER, not is_trees[kind]))
 
-    def _submit(self, kind: str, job: Callable[[Deadline], Value]) -> Future[Value]:
+    def _submit[Value](self, kind: str, job: Callable[[Deadline], Value]) -> Future[Value]:
         least = self.plan.costs.least_final_seconds + OVERTIME / 2 if kind == CHALLENGER else 0
         return self.fitter.trainer.pool.submit(lambda: job(self.deadline.at_least(least)))
 

@@ -14,7 +14,7 @@ class Look:
     level: float = FIRST_LEVEL
     reserve: float = LEVEL - FIRST_LEVEL
 
-    def next(self, *, promoted: bool) -> "Look":
+    def next(self, *, promoted: bool) -> Look:
         """A promotion passes its level on: either it was right, or the error has been made already.
 
         A look that promotes nothing has spent its level, and the next gets half of the reserve.

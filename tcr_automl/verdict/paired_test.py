@@ -85,7 +85,7 @@ class Sample:
             clusterings.append(_codes(units))
         return cls(loss, y, weights, tuple(one for one in clusterings if one.any()) or (np.arange(len(y)),))
 
-    def __getitem__(self, rows: np.ndarray) -> "Sample":
+    def __getitem__(self, rows: np.ndarray) -> Sample:
         return Sample(self.loss, self.y[rows], self.weights[rows], tuple(_codes(one[rows]) for one in self.clusterings))
 
     def score(self, predictions: np.ndarray) -> float:

@@ -4,19 +4,16 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from threading import Lock
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from tcr_automl.boosting.rows import Rows
 from tcr_automl.clock import Deadline
 from tcr_automl.errors import TcrError, suggestion
-
-if TYPE_CHECKING:
-    from tcr_automl.boosting.encoding import Matrix
+lazy from tcr_automl.boosting.encoding import Matrix
 
 Setting = dict[str, float]
-Value = TypeVar("Value")
 
 
 @dataclass
@@ -26,7 +23,7 @@ class Memo:
     values: dict[Hashable, Any] = field(default_factory=dict)
     _locks: dict[Hashable, Lock] = field(default_factory=dict)
 
-    def __call__(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def __call__[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         with self._locks.setdefault(key, Lock()):
             if key not in self.values:
                 self.values[key] = compute()
@@ -39,7 +36,7 @@ class Training:
     """The rows of one training fold, and all that a weighting may see."""
 
     rows: Rows
-    matrix: "Matrix"
+    matrix: Matrix
     feature_types: list[str] | None
     units: np.ndarray  # rows of one unit must not be split between inner folds
     sensitivity: Callable[[], np.ndarray]

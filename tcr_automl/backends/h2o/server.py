@@ -91,7 +91,7 @@ def _free_port() -> int:
             port: int = first.getsockname()[1]
             try:
                 second.bind((HOST, port + 1))
-            except (OSError, OverflowError):
+            except OSError, OverflowError:
                 continue
             return port
 

@@ -79,7 +79,7 @@ class TrainingData:
     notes: tuple[str, ...]
 
     @classmethod
-    def locate(cls, board: Board, encoding: Encoding, holdout: Any, training_frame: Any) -> "TrainingData":
+    def locate(cls, board: Board, encoding: Encoding, holdout: Any, training_frame: Any) -> TrainingData:
         keys = board.frames
         own = list(dict.fromkeys(key for key in keys.values() if key and AUTOML_PART.fullmatch(key)))
         match = AUTOML_PART.fullmatch(keys["training"] or "")

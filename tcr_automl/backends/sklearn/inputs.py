@@ -27,7 +27,7 @@ class Inputs:
     missing: float | None
 
     @classmethod
-    def of(cls, X: Any, missing: float | None) -> "Inputs":
+    def of(cls, X: Any, missing: float | None) -> Inputs:
         encoding = Encoding.of(as_table(X))
         categories = {name: pd.Index(levels) for name, levels in encoding.levels.items()}
         if isinstance(X, pd.DataFrame):

@@ -19,7 +19,7 @@ MODEL_FILE, STACK_FILE = "model.ubj", "stack.json"
 
 
 def predict_table(
-    model: "xgb.XGBRegressor | Network | StackedRegressor", inputs: Inputs, table: pl.DataFrame
+    model: xgb.XGBRegressor | Network | StackedRegressor, inputs: Inputs, table: pl.DataFrame
 ) -> np.ndarray:
     if isinstance(model, StackedRegressor):
         return np.asarray(sum(share * predict_table(one, inputs, table) for share, one in model.members))

@@ -8,7 +8,7 @@ import xgboost as xgb
 from sklearn.base import clone
 
 from tcr_automl.boosting.encoding import Encoding
-from tcr_automl.boosting.recipe import TREES_DO_DROPOUT, Recipe
+from tcr_automl.boosting.recipe import Recipe
 from tcr_automl.errors import TcrError
 
 NATIVE = {"learning_rate": "eta", "reg_lambda": "lambda", "reg_alpha": "alpha"}
@@ -54,7 +54,7 @@ def recipe_of(estimator: xgb.XGBRegressor, encoding: Encoding) -> Recipe:
     params = DEFAULTS | {name: value for name, value in given.items() if name not in NOT_TUNED}
     if "quantile_alpha" in params:
         params["quantile_alpha"] = float(np.ravel(params["quantile_alpha"])[0])
-    has_dropout = TREES_DO_DROPOUT and (params.get("rate_drop") or params.get("one_drop"))
+    has_dropout = params.get("rate_drop") or params.get("one_drop")
     if has_dropout and params.get("booster", "gbtree") == "gbtree":
         params["booster"] = "dart"  # The budget knows by this name that each round costs more than the last.
     return Recipe(params | _by_position(params, encoding), estimator.get_num_boosting_rounds())
