@@ -37,7 +37,7 @@ def install(extras: list[str]) -> None:
         return
     print(f"Installing into {HOME} ...", flush=True)
     if not PYTHON.exists():
-        venv.create(HOME, with_pip=True)
+        venv.create(HOME, with_pip=True, symlinks=sys.platform != "win32")
     for arguments in (wanted, ["--no-deps", "--editable", "."]):
         subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", *arguments], cwd=ROOT, check=True)
     stamp.write_text("\n".join(wanted))
